@@ -1,0 +1,114 @@
+"""The nodes still in question, indexed for the walks that all extractors share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from heapq import heapify, heappop, heappush
+
+type Choices = dict[int, int]
+
+
+class Space:
+    """The part of `nodes` that the roots reach. Nodes and classes keep the numbers they have in the graph."""
+
+    def __init__(
+        self,
+        class_count: int,
+        eclass: Sequence[int],
+        children: Sequence[tuple[int, ...]],
+        nodes: Iterable[int],
+        roots: Iterable[int],
+    ) -> None:
+        self.class_count = class_count
+        self.eclass = eclass
+        self.children = children  # no node names a child twice
+        self.roots = list(dict.fromkeys(roots))
+        self.members: list[list[int]] = [[] for _ in range(class_count)]
+        self.users: list[list[int]] = [[] for _ in range(class_count)]
+        self.classes = self.roots.copy()
+        self.nodes: list[int] = []
+
+        members, users, reached = self.members, self.users, set(self.roots)
+        for node in nodes:
+            members[eclass[node]].append(node)
+        for parent in self.classes:
+            self.nodes += members[parent]
+            for node in members[parent]:
+                for child in children[node]:
+                    users[child].append(node)
+                    if child not in reached:
+                        reached.add(child)
+                        self.classes.append(child)
+
+    def restricted(self, nodes: Iterable[int]) -> "Space":
+        return Space(self.class_count, self.eclass, self.children, nodes, self.roots)
+
+    def cheapest_trees(self, weights: Sequence[float], by_depth: bool = False) -> Choices:
+        """For each class that has a term, the top node of its lightest tree; children come first.
+
+        This is Knuth's generalisation of Dijkstra's algorithm. Ties go to the tree with fewer
+        weighted nodes on its longest path; with `by_depth`, that alone decides.
+        """
+        eclass, children, users = self.eclass, self.children, self.users
+        missing = list(map(len, children))
+        weight_of, depth_of = [0.0] * self.class_count, [0] * self.class_count
+        heap = [
+            (0.0 if by_depth else weights[node], int(weights[node] > 0), node)
+            for node in self.nodes
+            if not missing[node]
+        ]
+        heapify(heap)
+        choices: Choices = {}
+        while heap:
+            weight, depth, node = heappop(heap)
+            done = eclass[node]
+            if done in choices:
+                continue
+            choices[done], weight_of[done], depth_of[done] = node, weight, depth
+            for user in users[done]:
+                missing[user] -= 1
+                if not missing[user] and eclass[user] not in choices:
+                    weight, depth = weights[user], 0
+                    for child in children[user]:
+                        weight += weight_of[child]
+                        if depth_of[child] > depth:
+                            depth = depth_of[child]
+                    heappush(heap, (0.0 if by_depth else weight, depth + (weights[user] > 0), user))
+        return choices
+
+    def reached(self, choices: Mapping[int, int] | Sequence[int]) -> Choices:
+        """The part of acyclic `choices` that the roots need, children before parents."""
+        ordered: Choices = {}
+        stack = self.roots[::-1]
+        while stack:
+            top = stack.pop()
+            if top < 0:
+                ordered[~top] = choices[~top]
+            elif top not in ordered:
+                stack.append(~top)
+                stack += self.children[choices[top]][::-1]
+        return ordered
+
+    @cached_property
+    def component(self) -> list[int]:
+        """A label a class, equal for classes that can lie on one cycle (Kosaraju's algorithm)."""
+        finished, seen, stack = [], set(), self.roots.copy()
+        while stack:
+            top = stack.pop()
+            if top < 0:
+                finished.append(~top)
+            elif top not in seen:
+                seen.add(top)
+                stack.append(~top)
+                for node in self.members[top]:
+                    stack += self.children[node]
+        label = [-1] * self.class_count
+        for leader in reversed(finished):
+            if label[leader] < 0:
+                label[leader] = leader
+                group = [leader]
+                for member in group:
+                    for user in self.users[member]:
+                        if label[parent := self.eclass[user]] < 0:
+                            label[parent] = leader
+                            group.append(parent)
+        return label
