@@ -1,0 +1,1 @@
+"""Typed, immutable, hash-consed expression DAGs and their meaning."""

@@ -1,0 +1,99 @@
+"""Running expressions on NumPy arrays, one lane an input."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from saturate.errors import InputError, TypingError
+from saturate.ir.expr import Expr, postorder, variables
+from saturate.ir.numerics import Array, is_subnormal
+from saturate.ir.opcode import lane
+from saturate.ir.types import f32
+
+
+def value_of(node: Expr, values: Mapping[Expr, Array]) -> Array:
+    """An operator's or constant's lanes, given its operands'. The caller silences NumPy's warnings."""
+    if node.bits is not None:
+        return lane(node.bits, node.type)
+    return node.op.compute(*[values[arg] for arg in node.args])
+
+
+def run(roots: Sequence[Expr], inputs: Mapping[Expr, Array]) -> list[Array]:
+    """The roots' values, from one-dimensional arrays of the variables' types. A constant has one lane."""
+    values, order = dict(inputs), postorder(roots, inputs)
+    uses = Counter([*roots, *(arg for node in order for arg in node.args)])
+    with np.errstate(all="ignore"):
+        for node in order:
+            values[node] = value_of(node, values)
+            for arg in node.args:
+                uses[arg] -= 1
+                if not uses[arg]:
+                    del values[arg]
+    return [values[root] for root in roots]
+
+
+def run_specified(roots: Sequence[Expr], inputs: Mapping[Expr, Array]) -> tuple[list[Array], list[Array]]:
+    """The roots' values, and for each root the lanes in which the language fixes its value."""
+    values = dict(inputs)
+    open_lanes: dict[Expr, Any] = dict.fromkeys(inputs, np.zeros(1, bool))
+    with np.errstate(all="ignore"):
+        for node in postorder(roots, inputs):
+            values[node] = value_of(node, values)
+            open_lanes[node] = _inherited(node, values, open_lanes) | _unspecified(node, values)
+    return [values[root] for root in roots], [~open_lanes[root] for root in roots]
+
+
+def _inherited(node: Expr, values: Mapping[Expr, Array], open_lanes: Mapping[Expr, Array]) -> Any:
+    masks = [open_lanes[arg] for arg in node.args]
+    if node.op.name == "select":
+        return masks[0] | np.where(values[node.args[0]], masks[1], masks[2])
+    result = np.zeros(1, bool)
+    for mask in masks:
+        result = result | mask
+    return result
+
+
+def _unspecified(node: Expr, values: Mapping[Expr, Array]) -> Any:
+    if not node.args:
+        return False
+    if node.op.name == "bitcast":  # a computed NaN has no particular payload
+        source = node.args[0]
+        is_computed = source.type.is_float and source.op.name not in ("var", "bitcast")
+        return np.isnan(values[source]) if is_computed else False
+    lanes = node.op.unspecified(*[values[arg] for arg in node.args])
+    for touched in [node] if node.op.name == "select" else [node, *node.args]:
+        if touched.type is f32:  # a target may flush it
+            lanes = lanes | is_subnormal(values[touched])
+    return lanes
+
+
+def evaluate_named(roots: Sequence[Expr], given: Mapping[str, Any]) -> list[Array]:
+    """The roots' values from numbers or arrays by name, which broadcast against each other."""
+    arrays = {}
+    for variable in variables(roots):
+        if variable.name not in given:
+            raise InputError(f"no value was given for the input {variable.name!r}")
+        arrays[variable] = _as_input(variable, given[variable.name])
+    try:
+        shape = np.broadcast_shapes(*map(np.shape, given.values()))
+    except ValueError as error:
+        raise InputError(f"the inputs' shapes don't broadcast: {error}") from None
+    flat = {variable: np.broadcast_to(array, shape).ravel() for variable, array in arrays.items()}
+    lanes = int(np.prod(shape))
+    return [np.broadcast_to(result, lanes).reshape(shape).copy() for result in run(roots, flat)]
+
+
+def _as_input(variable: Expr, given: Any) -> Array:
+    type_ = variable.type
+    # Through objects, because NumPy makes floats of a list that mixes small and 64-bit integers.
+    array = np.asarray(given, None if type_.is_float or isinstance(given, np.ndarray) else object)
+    if not type_.is_float and array.size:
+        low, high = variable.range or (type_.min, type_.max)
+        if array.dtype.kind not in "biuO" or not low <= array.min() <= array.max() <= high:
+            raise TypingError(f"the values of {variable.name!r} must be integers from {low} to {high}")
+        if array.dtype.kind == "O" and np.any(array % 1):
+            raise TypingError(f"the values of {variable.name!r} must be whole numbers")
+    with np.errstate(over="ignore"):
+        return array.astype(type_.numpy)

@@ -1,0 +1,293 @@
+"""Expressions: immutable DAG nodes, shared wherever they are the same."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Container, Iterable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from saturate.errors import InputError, TypingError
+from saturate.ir.opcode import Opcode, opcode
+from saturate.ir.types import DType, Number, bool_, dtype, f32, i32
+
+type Operand = Expr | Number | np.generic
+
+
+def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Expr]:
+    def method(self: Expr, other: Operand) -> Expr:
+        if not isinstance(other, Expr | numbers.Real | np.generic):
+            return NotImplemented
+        return apply(name, other, self) if swapped else apply(name, self, other)
+
+    return method
+
+
+class Expr:
+    """A typed expression. Python's operators build new ones, as they do on NumPy arrays.
+
+    The same structure is always the same object, so compare with `is`; `==` builds a comparison.
+    """
+
+    __slots__ = ("__weakref__", "args", "bits", "digest", "memo", "name", "op", "range", "serial", "type")
+    __array_ufunc__ = None  # so that `np.float32(2) * x` comes here
+
+    op: Opcode
+    args: tuple[Expr, ...]
+    type: DType
+    bits: int | None
+    """A constant's bit pattern."""
+    name: str | None
+    """A variable's name."""
+    range: tuple[int, int] | None
+    """A variable's promised range, inclusive."""
+    digest: int
+    """A hash of the structure that is the same in every process, for stable orders."""
+    serial: int
+    memo: list[Any]
+    """Room for the facts that analysis derives from the structure."""
+
+    @property
+    def value(self) -> Number | None:
+        """A constant's number."""
+        return None if self.bits is None else self.type.decode(self.bits)
+
+    def astype(self, type: DType | str) -> Expr:
+        """The value converted to another type."""
+        return cast(self, type)
+
+    def view(self, type: DType | str) -> Expr:
+        """The same bits as another type of the same width."""
+        return bitcast(self, type)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("expressions are immutable")
+
+    def __bool__(self) -> NoReturn:
+        raise TypingError(
+            "an expression has no truth value; use select(condition, if_true, if_false) in place of `if`, "
+            "and & | ~ in place of `and`, `or`, `not`"
+        )
+
+    def __repr__(self) -> str:
+        from saturate.language.printer import describe
+
+        return describe(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, flatten([self])
+
+    __hash__ = object.__hash__
+    __add__, __radd__ = _binary("add"), _binary("add", True)
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", True)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", True)
+    __floordiv__, __rfloordiv__ = _binary("floordiv"), _binary("floordiv", True)
+    __mod__, __rmod__ = _binary("mod"), _binary("mod", True)
+    __and__, __rand__ = _binary("and"), _binary("and", True)
+    __or__, __ror__ = _binary("or"), _binary("or", True)
+    __xor__, __rxor__ = _binary("xor"), _binary("xor", True)
+    __lshift__, __rlshift__ = _binary("shl"), _binary("shl", True)
+    __rshift__, __rrshift__ = _binary("shr"), _binary("shr", True)
+    __lt__, __gt__ = _binary("lt"), _binary("lt", True)
+    __le__, __ge__ = _binary("le"), _binary("le", True)
+    __eq__ = _binary("eq")  # type: ignore[assignment]
+    __ne__ = _binary("ne")  # type: ignore[assignment]
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return apply("div", self._float_for_division(), other)
+
+    def __rtruediv__(self, other: Operand) -> Expr:
+        return apply("div", other, self._float_for_division())
+
+    def _float_for_division(self) -> Expr:
+        if not self.type.is_float:
+            raise TypingError(f"/ is for floats, not {self.type}; // rounds down and div() toward zero")
+        return self
+
+    def __divmod__(self, other: Operand) -> tuple[Expr, Expr]:
+        return self // other, self % other
+
+    def __neg__(self) -> Expr:
+        return apply("neg", self)
+
+    def __pos__(self) -> Expr:
+        return self
+
+    def __abs__(self) -> Expr:
+        return apply("abs", self)
+
+    def __invert__(self) -> Expr:
+        return apply("not", self)
+
+
+# Keys hold serial numbers, not operands, so that dropping a long chain doesn't recurse through the table.
+_living: weakref.WeakValueDictionary[tuple[object, ...], Expr] = weakref.WeakValueDictionary()
+_lock = threading.RLock()
+_serials = itertools.count()
+_assign = object.__setattr__
+
+
+def _intern(
+    key: tuple[object, ...],
+    op: Opcode,
+    args: tuple[Expr, ...] = (),
+    bits: int | None = None,
+    name: str | None = None,
+    range: tuple[int, int] | None = None,
+) -> Expr:
+    if (found := _living.get(key)) is not None:
+        return found
+    expr = object.__new__(Expr)
+    payload = zlib.crc32(ascii(name).encode()) if name else bits or 0
+    _assign(expr, "op", op)
+    _assign(expr, "args", args)
+    _assign(expr, "type", op.type)
+    _assign(expr, "bits", bits)
+    _assign(expr, "name", name)
+    _assign(expr, "range", range)
+    _assign(expr, "digest", hash((op.digest, payload, *[arg.digest for arg in args])))
+    _assign(expr, "serial", next(_serials))
+    _assign(expr, "memo", [])
+    with _lock:
+        return _living.setdefault(key, expr)
+
+
+def make(op: Opcode, *args: Expr) -> Expr:
+    """A node, without a check of its operands' types."""
+    return _intern((op, *[arg.serial for arg in args]), op, args)
+
+
+def from_bits(bits: int, type: DType) -> Expr:
+    """The constant with this bit pattern."""
+    op = opcode("const", (), type)
+    return _intern((op, bits), op, bits=bits)
+
+
+def const(value: Operand, type: DType | str) -> Expr:
+    """A constant. A float is rounded to the type; an integer must fit it."""
+    type = dtype(type)
+    return from_bits(type.encode(value), type)
+
+
+def var(name: str, type: DType | str, range: tuple[int, int] | None = None) -> Expr:
+    """An input. `range` is inclusive and the caller's promise: results outside it are unspecified."""
+    type = dtype(type)
+    if not isinstance(name, str) or not name:
+        raise InputError(f"a variable needs a name, not {name!r}")
+    op, bounds = opcode("var", (), type), None if range is None else _checked_range(name, type, range)
+    return _intern((op, name, bounds), op, name=name, range=bounds)
+
+
+def _checked_range(name: str, type: DType, bounds: object) -> tuple[int, int]:
+    if not type.is_integer:
+        raise TypingError(f"{name!r} is {type}; only integers take a range")
+    match bounds:
+        case [numbers.Integral() as first, numbers.Integral() as last] if isinstance(bounds, tuple | list):
+            low, high = int(first), int(last)
+        case _:
+            raise InputError(f"the range of {name!r} must be two integers, low and high, not {bounds!r}")
+    if low > high:
+        raise InputError(f"the range of {name!r} is empty: {low} is above {high}")
+    if low < type.min or high > type.max:
+        raise TypingError(f"the range of {name!r} leaves {type}, which holds {type.min} to {type.max}")
+    return low, high
+
+
+def apply(name: str, *operands: Operand, type: DType | None = None) -> Expr:
+    """The operator applied to operands. Python numbers take the type of the operands beside them."""
+    args = [const(x, x.dtype.name) if isinstance(x, np.generic) else x for x in operands]
+    if name == "select" and args and isinstance(args[0], bool):
+        args[0] = const(args[0], bool_)
+    peers = args[1:] if name == "select" else args
+    shared = next((arg.type for arg in peers if isinstance(arg, Expr)), None) or _default_type(peers)
+    exprs = [arg if isinstance(arg, Expr) else const(arg, shared) for arg in args]
+    return make(opcode(name, tuple([expr.type for expr in exprs]), type), *exprs)
+
+
+def _default_type(values: Iterable[object]) -> DType:
+    kinds = set(map(type, values))
+    return f32 if float in kinds else bool_ if kinds == {bool} else i32
+
+
+def cast(value: Operand, type: DType | str) -> Expr:
+    """The value converted to another type; a Python number becomes a constant of that type."""
+    type = dtype(type)
+    if not isinstance(value, Expr):
+        return const(value, type)
+    return value if value.type is type else apply("cast", value, type=type)
+
+
+def bitcast(value: Operand, type: DType | str) -> Expr:
+    """The same bits as another type of the same width."""
+    type = dtype(type)
+    value = value if isinstance(value, Expr) else const(value, type.unsigned)
+    return value if value.type is type else apply("bitcast", value, type=type)
+
+
+def postorder(roots: Iterable[Expr], stop: Container[Expr] = ()) -> list[Expr]:
+    """Every node below the roots once, operands first. Nodes in `stop` are left out and not entered."""
+    order: list[Expr] = []
+    seen: set[Expr] = set()
+    for root in roots:
+        if root in seen or root in stop:
+            continue
+        seen.add(root)
+        stack = [(root, iter(root.args))]
+        while stack:
+            for arg in stack[-1][1]:
+                if arg not in seen and arg not in stop:
+                    seen.add(arg)
+                    stack.append((arg, iter(arg.args)))
+                    break
+            else:
+                order.append(stack.pop()[0])
+    return order
+
+
+def variables(roots: Iterable[Expr]) -> list[Expr]:
+    """The variables below the roots, in order of first use."""
+    return [node for node in postorder(roots) if node.name is not None]
+
+
+def with_args(node: Expr, args: Iterable[Expr]) -> Expr:
+    return make(node.op, *args) if node.args else node
+
+
+def substitute(roots: Iterable[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:
+    """The roots with some nodes replaced by others of the same type."""
+    roots, done = list(roots), dict(replacements)
+    for node in postorder(roots, replacements):
+        done[node] = with_args(node, [done[arg] for arg in node.args])
+    return [done[root] for root in roots]
+
+
+type Row = tuple[Opcode, tuple[int, ...], int | None, str | None, tuple[int, int] | None]
+
+
+def flatten(roots: Iterable[Expr]) -> tuple[list[Row], list[int]]:
+    """A DAG as flat rows and its roots' row numbers, which pickle without recursion."""
+    roots = list(roots)
+    index = {node: number for number, node in enumerate(postorder(roots))}
+    rows = [(n.op, tuple(index[arg] for arg in n.args), n.bits, n.name, n.range) for n in index]
+    return rows, [index[root] for root in roots]
+
+
+def unflatten(rows: list[Row], roots: list[int]) -> list[Expr]:
+    nodes: list[Expr] = []
+    for op, args, bits, name, bounds in rows:
+        if bits is not None:
+            nodes.append(from_bits(bits, op.type))
+        elif name is not None:
+            nodes.append(var(name, op.type, bounds))
+        else:
+            nodes.append(make(op, *[nodes[arg] for arg in args]))
+    return [nodes[root] for root in roots]
+
+
+def _unpickle(rows: list[Row], roots: list[int]) -> Expr:
+    return unflatten(rows, roots)[0]

@@ -1,0 +1,172 @@
+"""The operators: one entry each, with its typing and its meanings."""
+
+from __future__ import annotations
+
+import operator as python
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from saturate.errors import InputError, TypingError, unknown
+from saturate.ir import numerics
+from saturate.ir.numerics import Array, rounded_once
+from saturate.ir.types import DType, bool_
+
+type Typing = Callable[[tuple[DType, ...], DType | None], DType]
+"""From the operands' types, and the result type if one was asked for, to the result type."""
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    name: str
+    arity: int
+    typing: Typing
+    numpy: Callable[..., Any]
+    """On arrays of the operands' types. A converting operator gets the result's dtype first."""
+    unspecified: Callable[..., Any] | None = None
+    """The lanes whose result the language leaves open, with the arguments of `numpy`."""
+    commutative: bool = False
+    """The first two operands may be swapped."""
+    signless: bool = False
+    """Signed and unsigned operands with the same bits give the same bits."""
+    converts: bool = False
+    """The result type is the caller's choice."""
+    approximate: bool = False
+    """On floats it stands for the target's native approximation."""
+    scope: Literal["core", "extension", "condition"] = "core"
+    """Whether every reader of the program format knows it, only saturate, or only rules' conditions."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator, (self.name,)
+
+
+OPERATORS: dict[str, Operator] = {}
+
+
+def operator(name: object) -> Operator:
+    if not isinstance(name, str) or name not in OPERATORS:
+        raise InputError(unknown("operator", name, OPERATORS))
+    return OPERATORS[name]
+
+
+def define(name: str, arity: int, typing: Typing, numpy: Callable[..., Any], **traits: Any) -> None:
+    OPERATORS[name] = Operator(name, arity, typing, numpy, **traits)
+
+
+def _alike(*kinds: str, result: DType | None = None) -> Typing:
+    def typing(operands: tuple[DType, ...], _: DType | None) -> DType:
+        first = operands[0]
+        if other := next((type_ for type_ in operands if type_ is not first), None):
+            raise TypingError(f"needs operands of one type, not {first} and {other}; cast one of them")
+        if first.kind not in kinds:
+            raise TypingError(f"is not defined on {first}")
+        return result or first
+
+    return typing
+
+
+def _select(operands: tuple[DType, ...], _: DType | None) -> DType:
+    if operands[0] is not bool_:
+        raise TypingError(f"needs a bool condition, not {operands[0]}")
+    return _ANY(operands[1:], None)
+
+
+def _stated(_: tuple[DType, ...], result: DType | None) -> DType:
+    if result is None:
+        raise TypingError("needs a result type")
+    return result
+
+
+def _same_width(operands: tuple[DType, ...], result: DType | None) -> DType:
+    result = _stated(operands, result)
+    if result.bits != operands[0].bits:
+        raise TypingError(f"needs types of one width, not {operands[0]} and {result}")
+    return result
+
+
+_INTEGER, _FLOAT = _alike("int", "uint"), _alike("float")
+_NUMBER, _LOGIC = _alike("int", "uint", "float"), _alike("int", "uint", "bool")
+_ANY = _alike("int", "uint", "float", "bool")
+_COMPARISON = _alike("int", "uint", "float", "bool", result=bool_)
+_PREDICATE = _alike("int", "uint", "float", result=bool_)
+
+
+def _zero_divisor(a: Array, b: Array) -> Any:
+    return b == 0 if a.dtype.kind != "f" else False
+
+
+def _opposite_zeros(a: Array, b: Array) -> Any:
+    return (a == b) & (np.signbit(a) != np.signbit(b)) if a.dtype.kind == "f" else False
+
+
+def _out_of_range(result: np.dtype[Any], x: Array) -> Any:
+    if x.dtype.kind != "f" or result.kind not in "iu":
+        return False
+    limits, whole = np.iinfo(result), np.trunc(x.astype(np.float64))
+    return ~((float(limits.min) <= whole) & (whole < float(limits.max + 1)))
+
+
+def _amount(n: Array) -> Array:
+    return n & numerics.width(n) - 1
+
+
+def _leaf() -> None:
+    raise AssertionError("a leaf's value is in the expression, not in its operator")
+
+
+define("var", 0, _stated, _leaf)
+define("const", 0, _stated, _leaf, signless=True)
+
+define("add", 2, _NUMBER, np.add, commutative=True, signless=True)
+define("sub", 2, _NUMBER, np.subtract, signless=True)
+define("mul", 2, _NUMBER, np.multiply, commutative=True, signless=True)
+define("neg", 1, _NUMBER, np.negative, signless=True)
+define("abs", 1, _NUMBER, np.abs)
+define("div", 2, _NUMBER, numerics.divide, unspecified=_zero_divisor, approximate=True)
+define("rem", 2, _INTEGER, np.fmod, unspecified=_zero_divisor)
+define("floordiv", 2, _INTEGER, np.floor_divide, unspecified=_zero_divisor)
+define("mod", 2, _INTEGER, np.mod, unspecified=_zero_divisor)
+define("min", 2, _NUMBER, numerics.minimum, unspecified=_opposite_zeros, commutative=True)
+define("max", 2, _NUMBER, numerics.maximum, unspecified=_opposite_zeros, commutative=True)
+
+define("and", 2, _LOGIC, np.bitwise_and, commutative=True, signless=True)
+define("or", 2, _LOGIC, np.bitwise_or, commutative=True, signless=True)
+define("xor", 2, _LOGIC, np.bitwise_xor, commutative=True, signless=True)
+define("not", 1, _LOGIC, np.invert, signless=True)
+define("shl", 2, _INTEGER, lambda x, n: x << _amount(n), signless=True)
+define("shr", 2, _INTEGER, lambda x, n: x >> _amount(n))
+
+define("eq", 2, _COMPARISON, np.equal, commutative=True, signless=True)
+define("ne", 2, _COMPARISON, np.not_equal, commutative=True, signless=True)
+define("lt", 2, _COMPARISON, np.less)
+define("le", 2, _COMPARISON, np.less_equal)
+define("select", 3, _select, np.where, signless=True)
+
+define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True)
+define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True)
+
+define("fma", 3, _FLOAT, numerics.fma, commutative=True)
+define("floor", 1, _FLOAT, np.floor)
+define("trunc", 1, _FLOAT, np.trunc)
+define("rcp", 1, _FLOAT, rounded_once(np.reciprocal), approximate=True)
+define("sqrt", 1, _FLOAT, rounded_once(np.sqrt), approximate=True)
+define("exp2", 1, _FLOAT, rounded_once(np.exp2), approximate=True)
+define("log2", 1, _FLOAT, rounded_once(np.log2), approximate=True)
+define("sin", 1, _FLOAT, rounded_once(np.sin), approximate=True)
+
+define("ceil", 1, _FLOAT, np.ceil, scope="extension")
+define("rint", 1, _FLOAT, np.rint, scope="extension")
+define("rsqrt", 1, _FLOAT, rounded_once(lambda x: 1 / np.sqrt(x)), approximate=True, scope="extension")
+define("mulhi", 2, _INTEGER, numerics.multiply_high, commutative=True, scope="extension")
+define("popcount", 1, _INTEGER, numerics.count_ones, signless=True, scope="extension")
+define("clz", 1, _INTEGER, numerics.leading_zeros, signless=True, scope="extension")
+define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & x - 1), signless=True, scope="extension")
+
+define("add_fits", 2, _PREDICATE, numerics.fits(python.add), commutative=True, scope="condition")
+define("sub_fits", 2, _PREDICATE, numerics.fits(python.sub), scope="condition")
+define("mul_fits", 2, _PREDICATE, numerics.fits(python.mul), commutative=True, scope="condition")

@@ -1,0 +1,1 @@
+"""The Python-like syntax that programs, rules and targets share. It is parsed, never executed."""

@@ -1,0 +1,1 @@
+"""The rule language, and the matchers that run rules outside the e-graph."""

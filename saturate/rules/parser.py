@@ -1,0 +1,204 @@
+"""Reads rule files.
+
+for T in uints:
+    x, y = var(T)
+    c = const(T)
+    mul_power_of_two: x * c = x << ctz(c), when(popcount(c) == 1)
+"""
+
+import ast
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from typing import Any
+
+import rulesets
+from saturate.errors import RuleError, unknown
+from saturate.ir import types
+from saturate.ir.expr import Expr, apply, var, variables
+from saturate.ir.types import DType
+from saturate.language.interpreter import Interpreter, Scope, builtins
+from saturate.rules.rule import LICENCES, STAGES, Instance, Rule, Ruleset, Stage
+
+MAX_PATTERN_NODES = 64
+TYPE_GROUPS = {
+    "sints": types.SIGNED,
+    "uints": types.UNSIGNED,
+    "ints": types.INTEGERS,
+    "floats": types.FLOATS,
+}
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What `var(T)` and `const(T)` give: assigning it to names makes pattern variables of them."""
+
+    type: DType
+    is_constant: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.type, DType):
+            raise RuleError(f"expected a type, not {self.type!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class When:
+    conditions: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Needs:
+    licences: tuple[str, ...]
+
+
+def exact(expr: Expr) -> Expr:
+    """The condition that no +, - or * at the top of the expression wraps or rounds."""
+    tests, waiting = [], [expr]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, Expr) and node.op.name in ("add", "sub", "mul"):
+            tests.append(apply(f"{node.op.name}_fits", *node.args))
+            waiting += node.args
+    if not tests:
+        raise RuleError("exact() needs a sum, difference or product")
+    return reduce(lambda a, b: a & b, tests)
+
+
+class RuleReader(Interpreter):
+    wraps_negative_literals = True
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self.rules: dict[str, Rule] = {}
+        self.stage: Stage = "simplify"
+        self.constants: set[Expr] = set()
+
+    def vocabulary(self) -> Scope:
+        return {
+            **builtins(),
+            **TYPE_GROUPS,
+            **{licence: licence for licence in LICENCES},
+            "var": lambda type_: Declaration(type_, False),
+            "const": lambda type_: Declaration(type_, True),
+            "when": lambda *conditions: When(conditions),
+            "needs": lambda *licences: Needs(licences),
+            "exact": exact,
+        }
+
+    def read(self, text: str, scope: Scope) -> str:
+        """Runs the file's statements, and gives its docstring."""
+        statements = self.parse(text)
+        self.execute(statements, scope)
+        return ast.get_docstring(ast.Module(statements, [])) or ""
+
+    def bind(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        match target, value:
+            case ast.Tuple(targets), Declaration():
+                for inner in targets:
+                    self.bind(inner, value, scope)
+            case ast.Name(name), Declaration():
+                scope[name] = self.variable(name, value)
+            case _:
+                super().bind(target, value, scope)
+
+    def variable(self, name: str, declaration: Declaration) -> Expr:
+        # The mark keeps a constant apart from a variable of the same name elsewhere in the file.
+        variable = var(f"#{name}" if declaration.is_constant else name, declaration.type)
+        if declaration.is_constant:
+            self.constants.add(variable)
+        return variable
+
+    def declare(self, statement: ast.stmt, scope: Scope) -> bool:
+        match statement:
+            case ast.With([ast.withitem(ast.Name(word), None)], body):
+                stage = next((stage for stage in STAGES[:-1] if stage == word), None)
+                if stage is None:
+                    raise RuleError(unknown("stage", word, STAGES[:-1]))
+                outer, self.stage = self.stage, stage
+                self.execute(body, scope)
+                self.stage = outer
+            case ast.AnnAssign(ast.Name(name), left, right):
+                if right is None:
+                    raise RuleError("a rule reads `name: left = right`")
+                value = self.evaluate(right, scope)
+                result, *options = value if isinstance(value, tuple) and value else (value,)
+                self.rule(name, statement, self.evaluate(left, scope), result, options)
+            case _:
+                return False
+        return True
+
+    def rule(self, name: str, statement: ast.stmt, left: Any, right: Any, options: list[Any]) -> None:
+        if not isinstance(left, Expr) or not (left.args or self.stage == "explore") or not variables([left]):
+            raise RuleError("the left side must be an operator applied to at least one variable")
+        self.record(name, statement, self.stage, left, self.literal(right, left.type), options)
+
+    def record(
+        self, name: str, statement: ast.stmt, stage: Stage, left: Expr, right: Expr, options: list[Any]
+    ) -> Instance | None:
+        """Adds an instance to the rule of that name, unless a condition rules these types out."""
+        conditions, licences = _options(options)
+        if _tree_size(left) > MAX_PATTERN_NODES:
+            raise RuleError(f"the left side has more than {MAX_PATTERN_NODES} nodes")
+        place = self.place(statement)
+        if name not in self.rules:
+            self.rules[name] = Rule(name, (), stage, licences, place, _written(statement))
+        rule = self.rules[name]
+        if rule.place != place:
+            raise RuleError(f"the name {name!r} is taken by the rule at {rule.place}")
+        if any(condition is False for condition in conditions):
+            return None
+        tests = tuple(condition for condition in conditions if condition is not True)
+        instance = Instance(left, right, tests, frozenset(self.constants.intersection(variables([left]))))
+        instance.matchable()
+        self.rules[name] = replace(rule, instances=(*rule.instances, instance))
+        return instance
+
+    def finished_rules(self) -> tuple[Rule, ...]:
+        for rule in self.rules.values():
+            if not rule.instances:
+                raise RuleError(f"{rule.place}: the condition of {rule.name} holds at no type")
+        return tuple(self.rules.values())
+
+
+def _written(statement: ast.stmt) -> str:
+    return ast.unparse(statement) if isinstance(statement, ast.AnnAssign) else ""
+
+
+def _tree_size(root: Expr) -> int:
+    size, waiting = 0, [root]
+    while waiting and size <= MAX_PATTERN_NODES:
+        size += 1
+        waiting += waiting.pop().args
+    return size
+
+
+def _options(options: list[Any]) -> tuple[list[Any], frozenset[str]]:
+    conditions, licences = [], set()
+    for option in options:
+        if isinstance(option, When):
+            conditions += option.conditions
+        elif isinstance(option, Needs):
+            licences |= set(option.licences)
+        else:
+            raise RuleError(f"only when(...) and needs(...) may follow the right side, not {option!r}")
+    for condition in conditions:
+        if not isinstance(condition, Expr | bool):
+            raise RuleError(f"a condition must be bool, not {condition!r}")
+    for licence in licences - set(LICENCES):
+        raise RuleError(unknown("licence", licence, LICENCES))
+    return conditions, frozenset(licences)
+
+
+@cache
+def prelude() -> Scope:
+    """The macros that every rule and target file may use."""
+    reader = RuleReader(rulesets.PRELUDE.name)
+    scope = reader.vocabulary()
+    reader.read(rulesets.PRELUDE.read_text("utf-8"), scope)
+    return scope
+
+
+def parse_rules(text: str, name: str = "rules", source: str | None = None) -> Ruleset:
+    """The rules in a text, type-checked but not proved."""
+    reader = RuleReader(source or name)
+    description = reader.read(text, dict(prelude()))
+    return Ruleset(name, reader.finished_rules(), description)
