@@ -75,7 +75,7 @@ def evaluate_named(roots: Sequence[Expr], given: Mapping[str, Any]) -> list[Arra
     for variable in variables(roots):
         if variable.name not in given:
             raise InputError(f"no value was given for the input {variable.name!r}")
-        arrays[variable] = _as_input(variable, given[variable.name])
+        arrays[variable] = _as_input(variable, given[str(variable.name)])
     try:
         shape = np.broadcast_shapes(*map(np.shape, given.values()))
     except ValueError as error:

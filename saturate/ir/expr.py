@@ -22,7 +22,7 @@ type Operand = Expr | Number | np.generic
 def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Expr]:
     def method(self: Expr, other: Operand) -> Expr:
         if not isinstance(other, Expr | numbers.Real | np.generic):
-            return NotImplemented
+            return NotImplemented  # type: ignore[no-any-return]
         return apply(name, other, self) if swapped else apply(name, self, other)
 
     return method

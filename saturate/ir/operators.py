@@ -37,6 +37,8 @@ class Operator:
     """On floats it stands for the target's native approximation."""
     scope: Literal["core", "extension", "condition"] = "core"
     """Whether every reader of the program format knows it, only saturate, or only rules' conditions."""
+    definition: Callable[..., Any] | None = None
+    """For a derived operator: builds the expression over other operators that it stands for."""
 
     def __repr__(self) -> str:
         return self.name

@@ -172,7 +172,8 @@ def _tree_size(root: Expr) -> int:
 
 
 def _options(options: list[Any]) -> tuple[list[Any], frozenset[str]]:
-    conditions, licences = [], set()
+    conditions: list[Any] = []
+    licences: set[str] = set()
     for option in options:
         if isinstance(option, When):
             conditions += option.conditions

@@ -1,0 +1,81 @@
+"""Operators on bytes that stand for expressions over the others, and take every meaning from those."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, reduce
+
+from saturate.errors import TypingError
+from saturate.ir.evaluate import run
+from saturate.ir.expr import Expr, postorder, substitute, var, with_args
+from saturate.ir.functions import select
+from saturate.ir.numerics import Array
+from saturate.ir.operators import define
+from saturate.ir.types import DType, i8, i32, u32, u64
+
+ZERO_BYTE, FULL_BYTE = 12, 13
+"""The selectors for which `permute` gives 0x00 and 0xFF."""
+
+
+def _words(operands: tuple[DType, ...], _: DType | None) -> DType:
+    if any(type_ is not u32 for type_ in operands):
+        raise TypingError("needs u32 operands")
+    return u32
+
+
+def _derived(definition: Callable[[Expr, Expr, Expr], Expr]) -> None:
+    parameters = [var(name, u32) for name in "abc"]
+    body = cache(lambda: definition(*parameters))
+
+    def numpy(*args: Array) -> Array:
+        return run([body()], dict(zip(parameters, args, strict=True)))[0]
+
+    def instantiate(*args: Expr) -> Expr:
+        return substitute([body()], dict(zip(parameters, args, strict=True)))[0]
+
+    define(definition.__name__, 3, _words, numpy, scope="extension", definition=instantiate)
+
+
+def _bytes(word: Expr) -> list[Expr]:
+    return [word >> shift & 0xFF for shift in range(0, 32, 8)]
+
+
+@_derived
+def permute(high: Expr, low: Expr, selectors: Expr) -> Expr:
+    """Each byte of `selectors` picks one of the eight bytes, or from 8 to 11 the sign of an odd one."""
+    both = u64(high) << 32 | u64(low)
+
+    def pick(selector: Expr) -> Expr:
+        byte = u32(both >> u64(selector << 3)) & 0xFF
+        is_full = select(
+            selector < ZERO_BYTE, both >> u64((selector << 4) + 15) & 1 == 1, selector > ZERO_BYTE
+        )
+        return select(selector < 8, byte, select(is_full, u32(0xFF), 0))
+
+    return reduce(lambda a, b: a | b, (pick(s) << 8 * k for k, s in enumerate(_bytes(selectors))))
+
+
+@_derived
+def dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
+    """The addend plus the products of like bytes."""
+    return sum((x * y for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
+
+
+@_derived
+def signed_dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
+    """The addend plus the products of like bytes, each taken as signed."""
+    return sum((u32(i32(i8(x)) * i32(i8(y))) for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
+
+
+@_derived
+def average_bytes(a: Expr, b: Expr, rounding: Expr) -> Expr:
+    """The means of like bytes, each rounded up if the low bit of that byte of `rounding` is set."""
+    triples = zip(_bytes(a), _bytes(b), _bytes(rounding), strict=True)
+    return reduce(lambda x, y: x | y, (x + y + (z & 1) >> 1 << 8 * k for k, (x, y, z) in enumerate(triples)))
+
+
+def inline_derived(roots: Iterable[Expr]) -> list[Expr]:
+    """The roots with each derived operator replaced by its definition."""
+    roots, done = list(roots), dict[Expr, Expr]()
+    for node in postorder(roots):
+        args, definition = [done[arg] for arg in node.args], node.op.operator.definition
+        done[node] = definition(*args) if definition else with_args(node, args)
+    return [done[root] for root in roots]

@@ -1,0 +1,1 @@
+"""GPUs as data: registers, instructions, operand forms and costs."""
