@@ -1,0 +1,23 @@
+"""Shared by the tests."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def corpus(name):
+    """The JSON records of one of the benchmark's corpora."""
+    lines = (ROOT / "benchmarks" / "corpus" / f"{name}.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def require_tool(name):
+    """The program's path. Without it a test is skipped on a user's machine, but fails in CI."""
+    if path := shutil.which(name):
+        return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
