@@ -1,0 +1,28 @@
+"""The names that a program in the text syntax can use without defining them."""
+
+from saturate.errors import InputError
+from saturate.ir.expr import Expr, cast, from_bits
+from saturate.ir.operators import OPERATORS
+from saturate.ir.types import DType, dtype
+from saturate.language.interpreter import Scope, builtins
+
+MAX_RANGE = 1_000_000
+HELPER_PREFIX = "_"
+"""A def whose name begins so is there to be called, and is not a program."""
+
+
+def _range(*bounds: int) -> tuple[int, ...]:
+    if (numbers := range(*bounds))[MAX_RANGE:]:
+        raise InputError(f"a range may hold at most {MAX_RANGE:,} numbers")
+    return tuple(numbers)
+
+
+def _from_bits(bits: int, type_: DType) -> Expr:
+    return from_bits(dtype(type_).unsigned.encode(bits), dtype(type_))
+
+
+def vocabulary() -> Scope:
+    scope = {k: v for k, v in builtins().items() if k not in OPERATORS or OPERATORS[k].scope != "condition"}
+    shouted = {name.upper(): value for name, value in scope.items() if isinstance(value, DType)}
+    as_in_python = {"minimum": scope["min"], "maximum": scope["max"], "cast": cast, "range": _range}
+    return scope | shouted | as_in_python | {"from_bits": _from_bits}
