@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import operator as python
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
-from saturate.ir import numerics
+from saturate.ir import numerics, smtlib
 from saturate.ir.numerics import Array, rounded_once
+from saturate.ir.smtlib import Smt, unless_by_zero
 from saturate.ir.types import DType, bool_
 
 type Typing = Callable[[tuple[DType, ...], DType | None], DType]
@@ -25,6 +26,8 @@ class Operator:
     typing: Typing
     numpy: Callable[..., Any]
     """On arrays of the operands' types. A converting operator gets the result's dtype first."""
+    smt: Smt | None = None
+    """As SMT-LIB text. Only leaves and derived operators have none."""
     unspecified: Callable[..., Any] | None = None
     """The lanes whose result the language leaves open, with the arguments of `numpy`."""
     commutative: bool = False
@@ -56,8 +59,10 @@ def operator(name: object) -> Operator:
     return OPERATORS[name]
 
 
-def define(name: str, arity: int, typing: Typing, numpy: Callable[..., Any], **traits: Any) -> None:
-    OPERATORS[name] = Operator(name, arity, typing, numpy, **traits)
+def define(
+    name: str, arity: int, typing: Typing, numpy: Callable[..., Any], smt: Smt | None = None, **traits: Any
+) -> None:
+    OPERATORS[name] = Operator(name, arity, typing, numpy, smt, **traits)
 
 
 def _alike(*kinds: str, result: DType | None = None) -> Typing:
@@ -124,51 +129,84 @@ def _leaf() -> None:
 define("var", 0, _stated, _leaf)
 define("const", 0, _stated, _leaf, signless=True)
 
-define("add", 2, _NUMBER, np.add, commutative=True, signless=True)
-define("sub", 2, _NUMBER, np.subtract, signless=True)
-define("mul", 2, _NUMBER, np.multiply, commutative=True, signless=True)
-define("neg", 1, _NUMBER, np.negative, signless=True)
-define("abs", 1, _NUMBER, np.abs)
-define("div", 2, _NUMBER, numerics.divide, unspecified=_zero_divisor, approximate=True)
-define("rem", 2, _INTEGER, np.fmod, unspecified=_zero_divisor)
-define("floordiv", 2, _INTEGER, np.floor_divide, unspecified=_zero_divisor)
-define("mod", 2, _INTEGER, np.mod, unspecified=_zero_divisor)
-define("min", 2, _NUMBER, numerics.minimum, unspecified=_opposite_zeros, commutative=True)
-define("max", 2, _NUMBER, numerics.maximum, unspecified=_opposite_zeros, commutative=True)
+_NATIVE = Smt(float="({unknown} {0})")
+_FLOOR, _CEILING = "(to_int {0})", "(- (to_int (- {0})))"
+_ROUNDED_DOWN = "(bvsub (bvsdiv {0} {1}) (ite (= (bvsrem {0} {1}) (bvsmod {0} {1})) {zero} (_ bv1 {bits})))"
 
-define("and", 2, _LOGIC, np.bitwise_and, commutative=True, signless=True)
-define("or", 2, _LOGIC, np.bitwise_or, commutative=True, signless=True)
-define("xor", 2, _LOGIC, np.bitwise_xor, commutative=True, signless=True)
-define("not", 1, _LOGIC, np.invert, signless=True)
-define("shl", 2, _INTEGER, lambda x, n: x << _amount(n), signless=True)
-define("shr", 2, _INTEGER, lambda x, n: x >> _amount(n))
+# fmt: off
+define("add", 2, _NUMBER, np.add, commutative=True, signless=True,
+       smt=Smt("(bvadd {0} {1})", float="(fp.add RNE {0} {1})", real="(+ {0} {1})"))
+define("sub", 2, _NUMBER, np.subtract, signless=True,
+       smt=Smt("(bvsub {0} {1})", float="(fp.add RNE {0} (fp.neg {1}))", real="(- {0} {1})"))
+define("mul", 2, _NUMBER, np.multiply, commutative=True, signless=True,
+       smt=Smt("(bvmul {0} {1})", float="(fp.mul RNE {0} {1})", real="(* {0} {1})"))
+define("neg", 1, _NUMBER, np.negative, signless=True,
+       smt=Smt("(bvneg {0})", float="(fp.neg {0})", real="(- {0})"))
+define("abs", 1, _NUMBER, np.abs,
+       smt=Smt("{0}", "(ite (bvslt {0} {zero}) (bvneg {0}) {0})", "(fp.abs {0})", "(abs {0})"))
+define("div", 2, _NUMBER, numerics.divide, unspecified=_zero_divisor, approximate=True,
+       smt=Smt(unless_by_zero("(bvudiv {0} {1})"), unless_by_zero("(bvsdiv {0} {1})"),
+               "({unknown} {0} {1})", "(/ {0} {1})"))
+define("rem", 2, _INTEGER, np.fmod, unspecified=_zero_divisor,
+       smt=Smt(unless_by_zero("(bvurem {0} {1})"), unless_by_zero("(bvsrem {0} {1})")))
+define("floordiv", 2, _INTEGER, np.floor_divide, unspecified=_zero_divisor,
+       smt=Smt(unless_by_zero("(bvudiv {0} {1})"), unless_by_zero(_ROUNDED_DOWN)))
+define("mod", 2, _INTEGER, np.mod, unspecified=_zero_divisor,
+       smt=Smt(unless_by_zero("(bvurem {0} {1})"), unless_by_zero("(bvsmod {0} {1})")))
+define("min", 2, _NUMBER, numerics.minimum, unspecified=_opposite_zeros, commutative=True,
+       smt=smtlib.extreme("lt", "<"))
+define("max", 2, _NUMBER, numerics.maximum, unspecified=_opposite_zeros, commutative=True,
+       smt=smtlib.extreme("gt", ">"))
 
-define("eq", 2, _COMPARISON, np.equal, commutative=True, signless=True)
-define("ne", 2, _COMPARISON, np.not_equal, commutative=True, signless=True)
-define("lt", 2, _COMPARISON, np.less)
-define("le", 2, _COMPARISON, np.less_equal)
-define("select", 3, _select, np.where, signless=True)
+define("and", 2, _LOGIC, np.bitwise_and, Smt("(bvand {0} {1})"), commutative=True, signless=True)
+define("or", 2, _LOGIC, np.bitwise_or, Smt("(bvor {0} {1})"), commutative=True, signless=True)
+define("xor", 2, _LOGIC, np.bitwise_xor, Smt("(bvxor {0} {1})"), commutative=True, signless=True)
+define("not", 1, _LOGIC, np.invert, Smt("(bvnot {0})"), signless=True)
+define("shl", 2, _INTEGER, lambda x, n: x << _amount(n), Smt("(bvshl {0} (bvand {1} {last}))"), signless=True)
+define("shr", 2, _INTEGER, lambda x, n: x >> _amount(n),
+       smt=Smt("(bvlshr {0} (bvand {1} {last}))", "(bvashr {0} (bvand {1} {last}))"))
 
-define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True)
-define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True)
+define("eq", 2, _COMPARISON, np.equal, commutative=True, signless=True,
+       smt=smtlib.comparison("=", "=", "fp.eq", "="))
+define("ne", 2, _COMPARISON, np.not_equal, commutative=True, signless=True,
+       smt=Smt("(bvnot (bvcomp {0} {1}))", float="(ite (fp.eq {0} {1}) #b0 #b1)", real="(distinct {0} {1})"))
+define("lt", 2, _COMPARISON, np.less, smtlib.comparison("bvult", "bvslt", "fp.lt", "<"))
+define("le", 2, _COMPARISON, np.less_equal, smtlib.comparison("bvule", "bvsle", "fp.leq", "<="))
+define("select", 3, _select, np.where, signless=True,
+       smt=Smt("(ite (= {0} #b1) {1} {2})", float="(ite (= {0} #b1) {1} {2})", real="(ite {0} {1} {2})"))
 
-define("fma", 3, _FLOAT, numerics.fma, commutative=True)
-define("floor", 1, _FLOAT, np.floor)
-define("trunc", 1, _FLOAT, np.trunc)
-define("rcp", 1, _FLOAT, rounded_once(np.reciprocal), approximate=True)
-define("sqrt", 1, _FLOAT, rounded_once(np.sqrt), approximate=True)
-define("exp2", 1, _FLOAT, rounded_once(np.exp2), approximate=True)
-define("log2", 1, _FLOAT, rounded_once(np.log2), approximate=True)
-define("sin", 1, _FLOAT, rounded_once(np.sin), approximate=True)
+define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True,
+       smt=Smt(smtlib.integer_cast, float=smtlib.float_cast))
+# SMT-LIB has no way from a float to its bits: the unknown function is any that `reinterpreted` undoes.
+define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True,
+       smt=Smt(lambda _, to: smtlib.reinterpreted("{0}", to),
+               float=lambda _, to: "{0}" if to.is_float else "({unknown} {0})"))
 
-define("ceil", 1, _FLOAT, np.ceil, scope="extension")
-define("rint", 1, _FLOAT, np.rint, scope="extension")
-define("rsqrt", 1, _FLOAT, rounded_once(lambda x: 1 / np.sqrt(x)), approximate=True, scope="extension")
-define("mulhi", 2, _INTEGER, numerics.multiply_high, commutative=True, scope="extension")
-define("popcount", 1, _INTEGER, numerics.count_ones, signless=True, scope="extension")
-define("clz", 1, _INTEGER, numerics.leading_zeros, signless=True, scope="extension")
-define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & x - 1), signless=True, scope="extension")
+define("fma", 3, _FLOAT, numerics.fma, commutative=True,
+       smt=Smt(float="(fp.fma RNE {0} {1} {2})", real="(+ (* {0} {1}) {2})"))
+define("floor", 1, _FLOAT, np.floor, smtlib.rounding("RTN", _FLOOR))
+define("trunc", 1, _FLOAT, np.trunc, smtlib.rounding("RTZ", f"(ite (< {{0}} 0.0) {_CEILING} {_FLOOR})"))
+define("rcp", 1, _FLOAT, rounded_once(np.reciprocal), replace(_NATIVE, real="(/ 1.0 {0})"), approximate=True)
+define("sqrt", 1, _FLOAT, rounded_once(np.sqrt), replace(_NATIVE, real="(root {0})"), approximate=True)
+define("exp2", 1, _FLOAT, rounded_once(np.exp2), _NATIVE, approximate=True)
+define("log2", 1, _FLOAT, rounded_once(np.log2), _NATIVE, approximate=True)
+define("sin", 1, _FLOAT, rounded_once(np.sin), _NATIVE, approximate=True)
 
-define("add_fits", 2, _PREDICATE, numerics.fits(python.add), commutative=True, scope="condition")
-define("sub_fits", 2, _PREDICATE, numerics.fits(python.sub), scope="condition")
-define("mul_fits", 2, _PREDICATE, numerics.fits(python.mul), commutative=True, scope="condition")
+define("ceil", 1, _FLOAT, np.ceil, smtlib.rounding("RTP", _CEILING), scope="extension")
+define("rint", 1, _FLOAT, np.rint, smtlib.rounding("RNE"), scope="extension")
+define("rsqrt", 1, _FLOAT, rounded_once(lambda x: 1 / np.sqrt(x)), approximate=True, scope="extension",
+       smt=replace(_NATIVE, real="(/ 1.0 (root {0}))"))
+define("mulhi", 2, _INTEGER, numerics.multiply_high, commutative=True, scope="extension",
+       smt=Smt(smtlib.multiply_high))
+define("popcount", 1, _INTEGER, numerics.count_ones, Smt(smtlib.count_ones), signless=True, scope="extension")
+define("clz", 1, _INTEGER, numerics.leading_zeros, signless=True, scope="extension",
+       smt=Smt(smtlib.count_zeros(from_top=True)))
+define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & x - 1), signless=True, scope="extension",
+       smt=Smt(smtlib.count_zeros(from_top=False)))
+
+define("add_fits", 2, _PREDICATE, numerics.fits(python.add), commutative=True, scope="condition",
+       smt=smtlib.fits("add"))
+define("sub_fits", 2, _PREDICATE, numerics.fits(python.sub), smtlib.fits("sub"), scope="condition")
+define("mul_fits", 2, _PREDICATE, numerics.fits(python.mul), commutative=True, scope="condition",
+       smt=smtlib.fits("mul"))
+# fmt: on

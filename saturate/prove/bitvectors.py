@@ -1,0 +1,116 @@
+"""The exact encoding, in bit-vectors and IEEE floats, and Bitwuzla to decide it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from saturate.ir import smtlib
+from saturate.ir.expr import Expr, postorder
+from saturate.prove.budget import Budget
+from saturate.prove.goal import DIVISIONS, Goal, keeps_bits
+
+type Assignment = dict[Expr, int]
+"""Bit patterns by expression."""
+
+GATES_A_SECOND = 300_000
+"""Bitwuzla can't be stopped while it builds a circuit, so it isn't given one that outlasts the budget."""
+
+
+class Script:
+    """SMT-LIB definitions of expressions."""
+
+    def __init__(self, roots: Sequence[Expr]) -> None:
+        self.lines = ["(set-logic QF_UFBVFP)"]
+        self.terms: dict[Expr, str] = {}
+        self.patterns: dict[Expr, str] = {}
+        """The bits of those floats that keep them."""
+        self.functions: set[str] = set()
+        for number, node in enumerate(postorder(roots)):
+            self.terms[node] = name = f"n{number}"
+            body = self._operator(node) if node.args else self._leaf(node, name)
+            self.lines.append(f"(define-fun {name} () {smtlib.sort(node.type)} {body})")
+
+    def _leaf(self, node: Expr, name: str) -> str:
+        width = node.type.bits
+        pattern = self.patterns[node] = (
+            f"{name}_bits" if node.bits is None else smtlib.vector(node.bits, width)
+        )
+        if node.bits is None:
+            self.lines.append(f"(declare-const {pattern} (_ BitVec {width}))")
+        if node.range:
+            at_most = "bvsle" if node.type.is_signed else "bvule"
+            low, high = (smtlib.vector(bound, width) for bound in node.range)
+            self.require(f"(and ({at_most} {low} {pattern}) ({at_most} {pattern} {high}))")
+        return smtlib.reinterpreted(pattern, node.type)
+
+    def _operator(self, node: Expr) -> str:
+        op, args, type_ = node.op, [self.terms[arg] for arg in node.args], node.op.operands[-1]
+        if op.name == "bitcast" and not type_.is_float:
+            self.patterns[node] = args[0]
+        elif op.name == "bitcast" and keeps_bits(node.args[0]):
+            self.patterns[node] = self.patterns[node.args[0]]
+            return smtlib.reinterpreted(self.patterns[node], op.type)
+        assert op.operator.smt
+        template = op.operator.smt.template(type_, op.type)
+        if "{unknown}" in template and op.label not in self.functions:
+            self.functions.add(op.label)
+            sorts = " ".join(map(smtlib.sort, op.operands))
+            self.lines.append(f"(declare-fun {op.label} ({sorts}) {smtlib.sort(op.type)})")
+        zero, last = smtlib.literal(0, type_), smtlib.vector(type_.bits - 1, type_.bits)
+        body = template.format(*args, unknown=op.label, bits=type_.bits, zero=zero, last=last)
+        if op.name == "bitcast" and type_.is_float:
+            self.require(f"(= {smtlib.reinterpreted(body, type_)} {args[0]})")
+        return body
+
+    def require(self, formula: str) -> None:
+        self.lines.append(f"(assert {formula})")
+
+
+class Solver:
+    """Looks for values that meet some conditions and, if two sides are given, tell them apart."""
+
+    def __init__(self, conditions: Sequence[Expr], budget: Budget, sides: Sequence[Expr] = ()) -> None:
+        import bitwuzla
+
+        self.script = script = Script([*conditions, *sides])
+        for condition in conditions:
+            script.require(f"(= {script.terms[condition]} #b1)")
+        if sides:
+            script.require(f"(distinct {' '.join(script.terms[side] for side in sides)})")
+        options = bitwuzla.Options()
+        options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+        self.parser: Any = bitwuzla.Parser(bitwuzla.TermManager(), options)
+        self.parser.configure_terminator(budget.is_spent)
+        self.parser.parse("\n".join(script.lines), True, False)
+
+    def is_satisfiable(self) -> bool | None:
+        """None if the budget ran out."""
+        return {"sat": True, "unsat": False}.get(str(self.parser.bitwuzla().check_sat()))
+
+    def bits(self, node: Expr) -> int:
+        term = self.parser.parse_term(self.script.patterns.get(node) or self.script.terms[node])
+        return int(self.parser.bitwuzla().get_value(term).value(2, False), 2)
+
+    def values_of(self, node: Expr) -> Iterator[int | None]:
+        """Each value that an integer can take, then None if the budget ran out before the last."""
+        while answer := self.is_satisfiable():
+            yield (bits := self.bits(node))
+            other = f"(distinct {self.script.terms[node]} {smtlib.vector(bits, node.type.bits)})"
+            self.parser.bitwuzla().assert_formula(self.parser.parse_term(other))
+        if answer is None:
+            yield None
+
+
+def _gates(node: Expr) -> int:
+    width = max(type_.bits for type_ in (node.type, *node.op.operands))
+    is_quadratic = node.op.name in ("mul", "mulhi", "mul_fits", "fma", *DIVISIONS)
+    return width * (4 * width if is_quadratic else 60 if node.type.is_float else 4) if node.args else 0
+
+
+def by_bit_vectors(goal: Goal, budget: Budget) -> bool | Assignment:
+    """True if the goal holds, False if that stays open, or else the variables' and both sides' values."""
+    if sum(map(_gates, goal.nodes)) > GATES_A_SECOND * (budget.left + 0.5):
+        return False
+    solver = Solver(goal.assumptions, budget, (goal.left, goal.right))
+    if answer := solver.is_satisfiable():
+        return {node: solver.bits(node) for node in (*goal.variables, goal.left, goal.right)}
+    return answer is False

@@ -1,0 +1,29 @@
+"""How long an attempt may take."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Counts this thread's processor time, so that a busy machine proves the same things as an idle one."""
+
+    processor_end: float
+    clock_end: float
+
+    @staticmethod
+    def of(seconds: float, clock_seconds: float = math.inf) -> Budget:
+        return Budget(time.thread_time() + seconds, time.monotonic() + clock_seconds)
+
+    @property
+    def left(self) -> float:
+        return min(self.processor_end - time.thread_time(), self.clock_end - time.monotonic())
+
+    def is_spent(self) -> bool:
+        return self.left <= 0
+
+    def part(self, seconds: float) -> Budget:
+        return Budget(min(self.processor_end, time.thread_time() + seconds), self.clock_end)

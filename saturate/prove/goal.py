@@ -1,0 +1,106 @@
+"""What the provers are asked, in a normal form that spares them the obvious."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from saturate.ir.derived import inline_derived
+from saturate.ir.expr import Expr, const, from_bits, postorder, with_args
+from saturate.ir.opcode import fold
+from saturate.ir.signless import signless
+from saturate.ir.types import bool_
+
+TRUE, FALSE = const(True, bool_), const(False, bool_)
+DIVISIONS = ("div", "rem", "floordiv", "mod")
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """The claim that two signless expressions have one value wherever the assumptions hold."""
+
+    left: Expr
+    right: Expr
+    assumptions: tuple[Expr, ...] = ()
+
+    @staticmethod
+    def of(left: Expr, right: Expr, assumptions: Iterable[Expr] = ()) -> Goal:
+        """From expressions that need not be signless or normal."""
+        left, right, *rest = normalized([left, right, *assumptions])
+        return Goal(left, right, conjuncts(rest))
+
+    @property
+    def roots(self) -> tuple[Expr, ...]:
+        return *self.assumptions, self.left, self.right
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """The same for equal goals, for as long as they live."""
+        return tuple(root.serial for root in self.roots)
+
+    @cached_property
+    def nodes(self) -> list[Expr]:
+        return postorder(self.roots)
+
+    @cached_property
+    def variables(self) -> list[Expr]:
+        return [node for node in self.nodes if node.name is not None]
+
+    @property
+    def is_trivial(self) -> bool:
+        return self.left is self.right or any(assumption is FALSE for assumption in self.assumptions)
+
+    def replacing(self, replacements: Mapping[Expr, Expr], *assumed: Expr) -> Goal:
+        left, right, *rest = rebuilt([self.left, self.right, *self.assumptions], replacements)
+        return Goal(left, right, conjuncts([*assumed, *rest]))
+
+
+def is_approximate(node: Expr) -> bool:
+    return node.op.operator.approximate and node.type.is_float
+
+
+def keeps_bits(node: Expr) -> bool:
+    """Whether a float has particular bits even if it is NaN."""
+    return not node.args or node.op.name == "bitcast"
+
+
+def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
+    found, waiting = dict[Expr, None](), list(conditions)[::-1]
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found[node] = None
+            waiting += node.args[::-1] if node.op.name == "and" else ()
+    return tuple(node for node in found if node.op.name != "and" and node is not TRUE)
+
+
+def normalized(roots: Iterable[Expr]) -> list[Expr]:
+    return rebuilt(signless(inline_derived(roots)), {})
+
+
+def rebuilt(roots: Iterable[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:
+    roots, done = list(roots), dict(replacements)
+    for node in postorder(roots, replacements):
+        done[node] = normal_node(node, [done[arg] for arg in node.args])
+    return [done[root] for root in roots]
+
+
+def normal_node(node: Expr, args: list[Expr]) -> Expr:
+    """The node on these operands, with constants folded and commutative operands in one order."""
+    op, constants = node.op, [arg.bits for arg in args]
+    if args and None not in constants:
+        bits = fold(op, *constants)
+        if bits is not None and (op.name == "bitcast" or not math.isnan(op.type.decode(bits))):
+            return from_bits(bits, op.type.signless)
+    if op.commutative:
+        args = [*sorted(args[:2], key=lambda arg: (arg.bits is not None, arg.digest)), *args[2:]]
+    if op.name == "select" and constants[0] is not None and not op.type.is_float:
+        return args[2 - constants[0]]
+    if op.name == "bitcast" and args[0].op.name == "bitcast":
+        return args[0].args[0]
+    if op.name in ("and", "or") and args[1].bits in (0, op.type.mask):
+        return args[bool(args[1].bits) == (op.name == "or")]
+    if op.name in ("add", "shl", "shr") and not op.type.is_float and args[1].bits == 0:
+        return args[0]
+    return with_args(node, args)

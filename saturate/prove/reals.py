@@ -1,0 +1,2 @@
+def by_reals(goal, budget):
+    return False

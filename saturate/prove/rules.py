@@ -1,0 +1,212 @@
+"""Proving rules, at every type that they apply to."""
+
+import math
+import multiprocessing
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from saturate.errors import RuleError
+from saturate.ir.expr import Expr, postorder
+from saturate.ir.functions import select
+from saturate.ir.signless import signless
+from saturate.prove import testing, tolerance
+from saturate.prove.bitvectors import Assignment, Solver
+from saturate.prove.budget import Budget
+from saturate.prove.goal import TRUE, Goal, is_approximate, normalized
+from saturate.prove.portfolio import decide
+from saturate.prove.reals import by_reals
+from saturate.prove.specified import specified, throughout, unflushed
+from saturate.prove.testing import Lanes
+from saturate.prove.verdict import Counterexample, Verdict, combined
+from saturate.rules.rule import REFINING_STAGES, Instance, Rule, Ruleset
+
+RULE_SECONDS, USER_RULE_SECONDS = 20.0, 2.0
+QUICK_LANES, THOROUGH_LANES = 512, 1 << 15
+NEVER_HOLDS = "its condition can never hold"
+
+
+class Case:
+    """One instance of a rule on its way to a verdict."""
+
+    def __init__(self, rule: Rule, instance: Instance) -> None:
+        self.rule, self.instance = rule, instance
+        self.refines = rule.stage in REFINING_STAGES
+        left, right, *conditions = normalized([instance.left, instance.right, *instance.conditions])
+        conditions += _licensed(rule.licences, left)
+        conditions += throughout([left], specified) if self.refines else []
+        self.sides = Goal.of(left, right, conditions)
+        self.goal = self.sides
+        if "nsz" in rule.licences and left.type.is_float:
+            self.goal = Goal.of(select(left == 0, 0.0, left), select(right == 0, 0.0, right), conditions)
+        self.is_native = (
+            "native" in rule.licences and left.type.is_float and any(map(is_approximate, self.goal.nodes))
+        )
+        self.is_inexact = self.is_native or bool(
+            rule.licences & {"contract", "reassoc"} and any(node.type.is_float for node in self.goal.nodes)
+        )
+        self.tested = 0
+        self.parents: Lanes = {}
+        """Inputs that meet the conditions."""
+
+    def test(self, lanes: int, seed: int) -> Verdict | None:
+        """A refutation, if these many inputs show one."""
+        goal = self.goal
+        inputs = (
+            testing.draw_near(self.parents, goal.nodes, lanes, seed)
+            if self.parents
+            else testing.draw(goal.nodes, lanes, seed)
+        )
+        met = testing.meeting(goal.assumptions, testing.run_all(goal.assumptions, inputs), lanes)
+        if not met.any():
+            return None
+        self.tested += int(met.sum())
+        self.parents = {x: values[met] for x, values in inputs.items()}
+        if not self.is_inexact:
+            found = testing.counterexample(goal, self.parents, self.refines)
+        elif self.is_native:
+            found = tolerance.beyond_ulps(goal, self.parents)
+        else:
+            found = tolerance.beyond_rounding(goal, self.parents)
+            if not found and "reassoc" not in self.rule.licences:
+                found = tolerance.at_special_values(goal)
+        return self._refuted(found, "testing") if found else None
+
+    def can_apply(self, budget: Budget) -> bool:
+        """False only if the conditions are proved never to hold."""
+        if self.tested:
+            return True
+        solver = Solver(self.goal.assumptions, budget)
+        if answer := solver.is_satisfiable():
+            found = {x: solver.bits(x) for x in self.goal.variables if x in solver.script.terms}
+            self.parents = testing.as_lanes(found, self.goal.variables)
+        return answer is not False
+
+    def prove(self, budget: Budget) -> Verdict:
+        outcome = self._over_the_reals(budget) if self.is_inexact else self._exactly(budget)
+        if isinstance(outcome, str):
+            return Verdict(self.rule.name, "proved", outcome)
+        if outcome:
+            return self._refuted(outcome, "search")
+        for seed in (1, 2):
+            if refutation := self.test(THOROUGH_LANES, seed):
+                return refutation
+        how = "to a tolerance" if self.is_inexact else "no proof"
+        return Verdict(self.rule.name, "tested", f"{how} at {self._types}")
+
+    def _exactly(self, budget: Budget) -> str | Assignment | None:
+        outcome = decide(self.goal, budget)
+        if isinstance(outcome, str) and self.refines:
+            survives = Goal.of(TRUE, *throughout([self.sides.right], unflushed), self.goal.assumptions)
+            if not isinstance(found := decide(survives, budget), str):
+                return found and testing.counterexample(
+                    self.goal, testing.as_lanes(found, self.goal.variables), True
+                )
+        return outcome
+
+    def _over_the_reals(self, budget: Budget) -> str | Assignment | None:
+        if by_reals(self.sides, budget.part(budget.left / 2)):
+            return "reals"
+        outcome = decide(self.goal, budget.part(1))
+        return outcome if isinstance(outcome, str) else None
+
+    @property
+    def _types(self) -> str:
+        return "/".join(dict.fromkeys(x.type.name for x in self.instance.variables))
+
+    def _refuted(self, found: Assignment, method: str) -> Verdict:
+        inputs = {x: found.get(x, 0) for x in self.instance.variables}
+        sides = found[self.goal.left], found[self.goal.right]
+        return Verdict(
+            self.rule.name,
+            "refuted",
+            method,
+            0,
+            Counterexample.of(inputs, *sides, self.instance.left.type, ""),
+        )
+
+
+def _licensed(licences: frozenset[str], left: Expr) -> Iterator[Expr]:
+    """What the licences let a rule assume of the values on its left side."""
+    for node in postorder([left]):
+        if node.type.is_float and node.bits is None:
+            if "nnan" in licences:
+                yield node == node
+            if "ninf" in licences:
+                yield abs(node) != math.inf
+
+
+def _cases(rule: Rule) -> list[Case]:
+    """One for each instance that differs from the others in more than its variables' signs."""
+    instances: dict[tuple[object, ...], Instance] = {}
+    for instance in rule.instances:
+        instances.setdefault(_shape(instance), instance)
+    return [Case(rule, instance) for instance in instances.values()]
+
+
+def _shape(instance: Instance) -> tuple[object, ...]:
+    roots = signless([instance.left, instance.right, *instance.conditions])
+    index = {node: number for number, node in enumerate(postorder(roots))}
+    rows = [
+        (
+            node.op if node.args or node.range else node.type.signless,
+            node.bits,
+            node.range,
+            *map(index.get, node.args),
+        )
+        for node in index
+    ]
+    return *rows, *map(index.get, roots)
+
+
+def prove_rule(rule: Rule, seconds: float = RULE_SECONDS) -> Verdict:
+    """Checks a rule at all its types, giving the provers about that much processor time.
+
+    A rule whose condition holds at none of its types is `refuted`, without a counterexample.
+    """
+    budget, cases = Budget.of(seconds), _cases(rule)
+    verdicts = [refutation for case in cases if (refutation := case.test(QUICK_LANES, 0))]
+    if not verdicts:
+        cases = [case for case in cases if case.can_apply(budget.part(seconds / 4))]
+        if not cases:
+            return Verdict(rule.name, "refuted", NEVER_HOLDS)
+        for number, case in enumerate(cases):
+            verdicts.append(case.prove(budget.part(budget.left / min(len(cases) - number, 2))))
+            if verdicts[-1].status == "refuted":
+                break
+    return combined(rule.name, verdicts, sum(case.tested for case in cases))
+
+
+def prove_rules(
+    rules: Iterable[Rule], jobs: int | None = None, seconds: float = RULE_SECONDS
+) -> Iterator[Verdict]:
+    """The rules' verdicts in order, each as soon as it is known. `jobs` defaults to one for each core."""
+    rules, prove = list(rules), partial(prove_rule, seconds=seconds)
+    jobs = min(jobs or os.cpu_count() or 1, len(rules))
+    if jobs <= 1:
+        yield from map(prove, rules)
+        return
+    # A forked copy of a process that has run a solver can hang on that solver's locks.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
+    try:
+        yield from pool.map(prove, rules)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def check_user_rules(ruleset: Ruleset) -> None:
+    """Raises RuleError for a rule that is wrong, and warns of one that can't be decided."""
+    for rule in ruleset.rules:
+        subject = f"{rule.place or ruleset.name}: the rule {rule.name}"
+        if "native" in rule.licences and not rule.place.rpartition(":")[0].endswith(".target"):
+            raise RuleError(f"{subject} needs `native`, which only a target file may use")
+        verdict = prove_rule(rule, USER_RULE_SECONDS)
+        if verdict.status == "refuted":
+            raise RuleError(f"{subject} is wrong: {verdict.counterexample or verdict.method}")
+        if verdict.status == "tested":
+            message = (
+                f"{subject} is not proved ({verdict.method}); it held on {verdict.inputs_tested:,} inputs"
+            )
+            warnings.warn(message, stacklevel=2)

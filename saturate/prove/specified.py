@@ -1,0 +1,66 @@
+"""Where the language fixes a value, as a condition that the provers can read.
+
+`run_specified` computes the same on arrays, and a test compares the two.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from saturate.ir.expr import Expr, apply, postorder
+from saturate.ir.functions import select
+from saturate.ir.signless import build
+from saturate.ir.types import f32
+from saturate.prove.goal import DIVISIONS, TRUE
+
+type Conditions = Callable[[Expr], Iterable[Expr]]
+
+
+def settled(node: Expr) -> Iterable[Expr]:
+    """The conditions under which the operator's own result is no unknown function's."""
+    name, args = node.op.name, node.args
+    if name in DIVISIONS and node.type.is_integer:
+        yield build("ne", node.type, args[1], 0)
+    elif not args or not args[0].type.is_float:
+        return
+    elif name in ("min", "max"):
+        word = node.type.unsigned
+        yield (args[0] != args[1]) | (args[0].view(word) == args[1].view(word))
+    elif name == "cast" and node.type.is_integer:
+        whole, largest = apply("trunc", args[0]), float(np.finfo(args[0].type.numpy).max)
+        yield whole >= max(node.type.min, -largest)
+        yield whole < (node.type.max + 1 if node.type.max < largest else math.inf)
+    elif name == "bitcast" and args[0].op.name not in ("var", "bitcast"):
+        yield args[0] == args[0]
+
+
+def unflushed(node: Expr) -> Iterable[Expr]:
+    """The conditions under which the operator meets no f32 subnormal, which a target may flush."""
+    for value in touched_floats(node):
+        yield ~((value != 0) & (abs(value) < float(np.finfo(np.float32).tiny)))
+
+
+def touched_floats(node: Expr) -> list[Expr]:
+    if not node.args or node.op.name == "bitcast":
+        return []
+    return [
+        value for value in ([node] if node.op.name == "select" else [node, *node.args]) if value.type is f32
+    ]
+
+
+def specified(node: Expr) -> Iterable[Expr]:
+    return *settled(node), *unflushed(node)
+
+
+def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
+    """For each root, that the conditions hold at every node whose value it takes."""
+    holds: dict[Expr, Expr] = {}
+    for node in postorder(roots):
+        below = [holds[arg] for arg in node.args]
+        if node.op.name == "select" and below[1] is not below[2]:
+            below[1:] = [select(node.args[0], below[1], below[2])]
+        parts = [part for part in dict.fromkeys([*below, *conditions(node)]) if part is not TRUE]
+        holds[node] = reduce(lambda a, b: a & b, parts) if parts else TRUE
+    return [holds[root] for root in roots]

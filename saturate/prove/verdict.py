@@ -1,0 +1,72 @@
+"""The outcome of a check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from saturate.ir.expr import Expr
+from saturate.ir.types import DType, Number
+
+type Status = Literal["proved", "tested", "refuted"]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Inputs on which two sides differ. Of two programs, the reference is the left side."""
+
+    values: dict[str, Number]
+    types: dict[str, DType]
+    left: Number
+    right: Number
+    type: DType
+    """The type of both sides."""
+    where: str = ""
+    """Which output or obligation of a program fails."""
+
+    @staticmethod
+    def of(inputs: Mapping[Expr, int], left: int, right: int, type_: DType, where: str) -> Counterexample:
+        """From bit patterns."""
+        written = [str(x.name).removeprefix("#") for x in inputs]  # the parser's mark on a constant
+        names = written if len(set(written)) == len(written) else [str(x.name) for x in inputs]
+        values = {name: x.type.decode(bits) for name, (x, bits) in zip(names, inputs.items(), strict=True)}
+        types = {name: x.type for name, x in zip(names, inputs, strict=True)}
+        return Counterexample(values, types, type_.decode(left), type_.decode(right), type_, where)
+
+    def __str__(self) -> str:
+        inputs = ", ".join(f"{name}: {self.types[name]} = {value}" for name, value in self.values.items())
+        if self.where:
+            outcome = f"{self.where} is {self.right} but should be {self.left}"
+        else:
+            outcome = f"the left side is {self.left} but the right side is {self.right}"
+        return f"with {inputs}, {outcome}" if inputs else outcome
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`proved` holds for all values, `tested` only for those tried, and `refuted` is known to be wrong."""
+
+    name: str
+    status: Status
+    method: str
+    inputs_tested: int = 0
+    counterexample: Counterexample | None = None
+    """Given with `refuted`, unless the fault is a condition that can never hold."""
+
+    def __str__(self) -> str:
+        if self.status == "refuted":
+            return f"{self.name}: refuted: {self.counterexample or self.method}"
+        extent = f" on {self.inputs_tested:,} inputs" if self.status == "tested" else ""
+        return f"{self.name}: {self.status}{extent} ({self.method})"
+
+
+def combined(name: str, parts: Sequence[Verdict], inputs_tested: int) -> Verdict:
+    """The verdict on a whole: that of its weakest parts."""
+    for part in parts:
+        if part.status == "refuted":
+            return Verdict(name, "refuted", part.method, inputs_tested, part.counterexample)
+    weakest = [part for part in parts if part.status == "tested"] or parts
+    methods = sorted({method for part in weakest for method in part.method.split(", ")})
+    status = weakest[0].status if weakest else "proved"
+    return Verdict(name, status, ", ".join(methods) or "nothing to prove", inputs_tested)
