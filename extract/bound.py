@@ -12,11 +12,17 @@ from extract.limits import Budget
 from extract.space import Space
 
 
-class Ascent:
+def ascend(space: Space, prices: list[int], order: Iterable[int], budget: Budget, reserve: float) -> int:
+    """A bound on the summed prices, valid whenever the budget ends. `order` has cheap classes first."""
+    ascent = _Ascent(space, prices, order)
+    ascent.run(budget, reserve)
+    return ascent.bound
+
+
+class _Ascent:
     """Every choice costs at least `bound` plus the `remaining` prices of its nodes."""
 
     def __init__(self, space: Space, prices: list[int], order: Iterable[int]) -> None:
-        """`order` lists the classes from cheap to dear."""
         self.bound = 0
         self.remaining = prices.copy()
         self._space = space
@@ -25,6 +31,11 @@ class Ascent:
         self._unfree_children = list(map(len, space.children))
 
     def run(self, budget: Budget, reserve: float) -> None:
+        for root in self._space.roots:  # zones of one class come first: much of the bound, at no expense
+            least = min(self.remaining[node] for node in self._space.members[root])
+            self.bound += least
+            for node in self._space.members[root]:
+                self.remaining[node] -= least
         waiting = sorted(self._space.roots, key=self._position.__getitem__, reverse=True)
         while waiting and budget.above(reserve):
             if waiting[-1] in self._free:
@@ -48,7 +59,7 @@ class Ascent:
                 if zone.isdisjoint(children[node]):
                     exits[node] = level + remaining[node]
                     heappush(heap, (exits[node], self._unfree_children[node], node))
-            steps += 8 + 2 * len(space.members[entering]) + len(space.users[entering]) // 4
+            steps += 10 + 2 * len(space.members[entering]) + len(space.users[entering]) // 4
             level, unfree, node = heappop(heap)
             while node not in exits:
                 level, unfree, node = heappop(heap)

@@ -3,11 +3,17 @@
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from operator import mul
 
 from extract.graph import Graph
 
 type Score = tuple[int, int]
 """The use of the busiest resource in units, then the count of paid nodes. Less is better."""
+
+type Mix = tuple[int, ...]
+"""A share of `PARTS` for each resource. The mean by any mix is at most the maximum."""
+
+PARTS = 12
 
 
 class Costs:
@@ -19,7 +25,7 @@ class Costs:
         self._distinct = set(self._of_node)
         finite = {use for cost in self._distinct for use in cost if 0 < use < math.inf}
         self._least = float(min(finite, default=1))
-        self._weights: dict[int | None, list[float]] = {}
+        self._weights: dict[Mix | None, list[float]] = {}
 
         # Read as decimals, 0.1 and 0.001 have the unit 1/1000 instead of a tiny power of two.
         decimals = {use: Fraction(repr(float(use))) for use in finite}
@@ -51,21 +57,20 @@ class Costs:
     def score(self, total: int) -> Score:
         return max(self.usage(total)), total & self._mask
 
-    def busiest(self, total: int) -> int:
-        usage = self.usage(total)
-        return usage.index(max(usage))
+    def only(self, resource: int) -> Mix:
+        return tuple([PARTS * (other == resource) for other in self.resources])
 
-    def weights(self, focus: int | None = None) -> list[float]:
-        """One number a node to steer heuristics: all resources alike, or mostly the resource `focus`."""
+    def only_busiest(self, total: int) -> Mix:
+        usage = self.usage(total)
+        return self.only(usage.index(max(usage)))
+
+    def weights(self, mix: Mix | None = None) -> list[float]:
+        """One number a node to steer heuristics: the plain sum, or by `mix`. It is 0 only for free nodes."""
         if len(self.resources) == 1:
-            focus = None
-        if focus not in self._weights:
-            shares = [1.0 if focus in (None, resource) else 1 / 64 for resource in self.resources]
+            mix = None
+        if mix not in self._weights:
+            shares = [share / PARTS + 1 / 64 for share in mix] if mix else [1.0] * len(self.resources)
             tie_break = self._least / 1024
-            weight = {
-                cost: sum(use * share for use, share in zip(cost, shares, strict=True))
-                + any(cost) * tie_break
-                for cost in self._distinct
-            }
-            self._weights[focus] = [weight[cost] for cost in self._of_node]
-        return self._weights[focus]
+            weight = {cost: sum(map(mul, cost, shares)) + any(cost) * tie_break for cost in self._distinct}
+            self._weights[mix] = [weight[cost] for cost in self._of_node]
+        return self._weights[mix]

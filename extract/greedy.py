@@ -1,5 +1,6 @@
 """Greedy DAG extraction with local improvement. It needs no solver."""
 
+from extract.balance import balance
 from extract.graph import Extraction, Graph
 from extract.incumbent import Incumbent, Start
 from extract.limits import DEFAULT_LIMITS, Budget, Limits
@@ -7,32 +8,41 @@ from extract.problem import Problem
 from extract.prune import prune
 from extract.search import Search
 
+SETUP_STEPS_PER_NODE = 6
 DESCENT_STEPS_PER_NODE = 12  # granted even when the work is spent, so that large graphs still gain
+PATIENCE = 150
 
 
 def greedy(graph: Graph, limits: Limits = DEFAULT_LIMITS, start: Start = None) -> Extraction:
     """Never worse than `tree` or `start`. Stops early at a proved optimum, or when kicks stop paying."""
-    budget = Budget(limits)
-    return improve(graph, budget, start).result("time_limit" if budget.late else "heuristic")
+    run = GreedyRun(graph, limits, start)
+    run.explore()
+    return run.best.result("time_limit" if run.budget.late else "heuristic")
 
 
-def improve(graph: Graph, budget: Budget, start: Start) -> Incumbent:
-    problem = Problem(graph)
-    costs = problem.costs
-    budget.steps -= 20 * len(graph.nodes)
-    space = prune(problem, budget, rounds=1 if budget.steps < 200 * len(graph.nodes) else 4)
-    best = Incumbent(problem, space, start)
-    if budget.late:
-        return best
+class GreedyRun:
+    """Takes half of the work, so that `exact` can contain the whole run and give the solver the rest."""
 
-    weights = costs.weights(costs.busiest(costs.total(best.choices.values())))
-    first = min(space.reached(space.cheapest_trees(weights)), best.in_space(), key=problem.score)
-    allowance = DESCENT_STEPS_PER_NODE * len(space.nodes)
-    search = Search(space, costs, first, budget)
-    search.descend(min(0, budget.steps - allowance))
-    best.offer(search.best())
-    best.raise_bound(budget, budget.steps - max(allowance / 2, budget.steps / 3))
-    if not best.settled:
-        search.explore(0, patience=100)
-        best.offer(search.best())
-    return best
+    def __init__(self, graph: Graph, limits: Limits, start: Start) -> None:
+        self.budget = budget = Budget(limits.work / 2, limits.seconds)
+        problem = Problem(graph)
+        budget.steps -= SETUP_STEPS_PER_NODE * len(graph.nodes)
+        space = prune(problem, budget)
+        self.best = best = Incumbent(problem, space, start)
+        self._search: Search | None = None
+        if budget.late:
+            return
+
+        mix, first = balance(problem, space, budget)
+        if best.score <= problem.score(first):
+            first = min(best.in_space(), first, key=problem.score)
+        allowance = DESCENT_STEPS_PER_NODE * len(space.nodes)
+        self._search = Search(space, problem.costs, first, mix, budget)
+        self._search.descend(min(0, budget.steps - allowance))
+        best.offer(self._search.best())
+        best.raise_bound(mix, budget, budget.steps * 0.7)
+
+    def explore(self, reserve: float = 0, patience: int = PATIENCE) -> None:
+        if self._search and not self.best.settled and self.budget.above(reserve):
+            self._search.explore(reserve, patience)
+            self.best.offer(self._search.best())

@@ -1,10 +1,11 @@
 """The best choice and the best lower bound that a run has found so far."""
 
 from collections.abc import Mapping
-from operator import le
+from operator import le, mul
 
-from extract.bound import Ascent
+from extract.bound import ascend
 from extract.checker import check
+from extract.costs import PARTS, Mix
 from extract.graph import Extraction
 from extract.limits import Budget
 from extract.problem import Problem
@@ -22,11 +23,13 @@ class Incumbent:
 
     def __init__(self, problem: Problem, space: Space, start: Start) -> None:
         self.problem = problem
-        self.space = space  # holds a best choice, unless the incumbent is one
-        self.scale = 8 * (len(space.classes) + 1)
+        self.space = space  # pruned
+        self.scale = 4 * PARTS * (len(space.classes) + 1)
         self.price_bound = 0
+        self.bound_cut_short = False
+        self.mix = problem.costs.only(0)  # the one that gave the best bound
         self._most_paid = len(space.classes)
-        self._rivals = [problem.space.reached(problem.trees)]
+        self._rivals = [problem.first]
         if start is not None:
             choices = start.choices if isinstance(start, Extraction) else start
             check(problem.graph, choices)
@@ -43,10 +46,10 @@ class Incumbent:
         """Whether no choice has a better score."""
         return self.price_bound >= self.price
 
-    def prices(self, resource: int) -> list[int]:
-        """The price of each node, were `resource` the busiest."""
+    def prices(self, mix: Mix) -> list[int]:
+        """The price of each node, with the mean by `mix` in place of the maximum."""
         units = self.problem.costs.units
-        price = {uses: uses[resource] * self.scale + any(uses) for uses in set(units)}
+        price = {uses: sum(map(mul, uses, mix)) * self.scale // PARTS + any(uses) for uses in set(units)}
         return [price[uses] for uses in units]
 
     def offer(self, pruned_choices: Choices) -> None:
@@ -61,13 +64,11 @@ class Incumbent:
             weights[node] = 0.0
         return self.space.reached(self.space.cheapest_trees(weights))
 
-    def raise_bound(self, budget: Budget, reserve: float) -> Ascent:
-        costs = self.problem.costs
-        busiest = costs.busiest(costs.total(self.choices.values()))
-        ascent = Ascent(self.space, self.prices(busiest), self.problem.trees)
-        ascent.run(budget, reserve)
-        self.price_bound = max(self.price_bound, ascent.bound)
-        return ascent
+    def raise_bound(self, mix: Mix, budget: Budget, reserve: float) -> None:
+        bound = ascend(self.space, self.prices(mix), self.problem.trees, budget, reserve)
+        self.bound_cut_short = not budget.above(reserve)
+        if bound >= self.price_bound:
+            self.price_bound, self.mix = bound, mix
 
     def result(self, stop_reason: str) -> Extraction:
         choices = min(self._flattened(), *self._rivals, key=self.problem.rank)

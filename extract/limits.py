@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from extract.graph import ExtractionError
 
-STEPS_PER_WORK = 3_000_000  # a step is about one look at one node
+STEPS_PER_WORK = 1_700_000  # a step is about one look at one node
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ DEFAULT_LIMITS = Limits()
 class Budget:
     """What one call has left of its limits."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.steps = limits.work * STEPS_PER_WORK
-        self._deadline = time.monotonic() + (math.inf if limits.seconds is None else limits.seconds)
+    def __init__(self, work: float, seconds: float | None) -> None:
+        self.steps = work * STEPS_PER_WORK
+        self._deadline = time.monotonic() + (math.inf if seconds is None else seconds)
 
     @property
     def work(self) -> float:

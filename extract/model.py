@@ -3,17 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from extract.costs import PARTS
 from extract.incumbent import Incumbent
 from extract.space import Choices
 
-MAX_PRICE = 2**44  # CP-SAT refuses sums that could overflow 64 bits
+# With coefficients near 2**48, CP-SAT 9.15 has called a dearer solution optimal. Stay far below that.
+MAX_PRICE = 2**30
 
 
 class Model:
     """Minimises the price in whole `grain`s. Prices are rounded down, so bounds stay true."""
 
     def __init__(self, best: Incumbent, hint: Choices) -> None:
-        self._space = space = best.space
+        units, limit = best.problem.costs.units, best.problem.score(hint)[0]
+        affordable = [node for node in best.space.nodes if max(units[node]) <= limit]
+        self._space = space = best.space.restricted(affordable)
         self._lines: list[str] = []
         self._hints: list[int] = []
         self._chosen = {node: self._variable(1, hint.get(space.eclass[node]) == node) for node in space.nodes}
@@ -23,7 +27,7 @@ class Model:
             else self._variable(1, eclass in hint)
             for eclass in space.classes
         }
-        self.grain = 1 + best.price * len(space.nodes) // (MAX_PRICE << 14) + best.price // MAX_PRICE
+        self.grain = 1 + limit * best.scale // MAX_PRICE
         self._cover_roots()
         self._forbid_cycles(hint)
         self._minimise_price(best, hint)
@@ -54,7 +58,7 @@ class Model:
         self._literals("bool_and", [needed[root] for root in space.roots])
         for eclass in space.classes:
             members = space.members[eclass]
-            if len(members) > 1:
+            if len(members) != 1:
                 self._literals("exactly_one", [~needed[eclass], *(chosen[node] for node in members)])
             if eclass in roots:
                 continue
@@ -93,18 +97,14 @@ class Model:
                     self._at_least({level[parent]: 1, level[child]: -1}, 1, [variable])
 
     def _minimise_price(self, best: Incumbent, hint: Choices) -> None:
-        """The maximum is one resource plus the excess of the others: a plain sum gives far better cores."""
+        """The maximum is a mean of the resources plus an excess, so the mean's bound holds at once."""
         costs = best.problem.costs
-        busiest = costs.busiest(costs.total(best.choices.values()))
-        step = best.scale if self.grain == 1 else self.grain  # what two resources can differ by
-        prices = [
-            {node: min(prices[node], best.price + best.scale) for node in self._chosen}
-            for prices in map(best.prices, costs.resources)
-        ]
-        objective = {self._chosen[node]: price // self.grain for node, price in prices[busiest].items()}
+        step = best.scale // PARTS if self.grain == 1 else self.grain  # what two mixes can differ by
+        mean = best.prices(best.mix)
+        objective = {variable: mean[node] // self.grain for node, variable in self._chosen.items()}
         leads = [
-            {node: price // step - prices[busiest][node] // step for node, price in other.items()}
-            for other in prices
+            {node: prices[node] // step - mean[node] // step for node in self._chosen}
+            for prices in (best.prices(costs.only(resource)) for resource in costs.resources)
         ]
         leads = [lead for lead in leads if any(amount > 0 for amount in lead.values())]
         if leads:

@@ -29,6 +29,7 @@ class Problem:
         for root in graph.roots:
             if root not in self.trees:
                 raise NoChoiceError(root)
+        self.first = self.space.reached(self.trees)
 
     def score(self, choices: Choices) -> Score:
         return self.costs.score(self.costs.total(choices.values()))

@@ -14,21 +14,22 @@ from extract.space import Space
 MAX_BITSET_CLASSES = 30_000  # the sets of needed classes take memory quadratic in this
 MAX_RIVALS = 24  # a node is compared with this many others, so that huge classes take linear time
 MAX_SWEEPS = 12
+MAX_ROUNDS = 4
+STEPS_PER_NODE = 10
 
 
-def prune(problem: Problem, budget: Budget, rounds: int) -> Space:
+def prune(problem: Problem, budget: Budget) -> Space:
     """Each round can open the way for the next, as a class with fewer nodes has more sure needs."""
     space = _without_trivial(problem)
     order = list(problem.trees)
-    for _ in range(rounds):
-        reached = set(space.classes)
-        order = [eclass for eclass in order if eclass in reached]
-        before = len(space.nodes), len(space.roots)
-        budget.steps -= 12 * len(space.nodes)
+    for _ in range(MAX_ROUNDS):
+        order = [eclass for eclass in order if eclass in space.users]
+        before = len(space.nodes)
+        budget.steps -= STEPS_PER_NODE * len(space.nodes)
         if len(order) > MAX_BITSET_CLASSES or not (needs := _needs(space, order, budget)):
             break
         space = _without_dominated(_with_forced_roots(space, order, needs), order, needs, problem.costs)
-        if before == (len(space.nodes), len(space.roots)):
+        if len(space.nodes) > 0.97 * before or not budget.above(4 * STEPS_PER_NODE * before):
             break
     return space
 
@@ -37,10 +38,12 @@ def _without_trivial(problem: Problem) -> Space:
     """Drops nodes with no term and classes with a free one, and skips classes that only rename another."""
     space, packed = problem.space, problem.costs.packed
     feasible = set(problem.trees)
-    members = {
-        eclass: [node for node in space.members[eclass] if feasible.issuperset(space.children[node])]
-        for eclass in problem.trees
-    }
+    members = space.members
+    if len(feasible) < len(space.classes):
+        members = {
+            eclass: [node for node in members[eclass] if feasible.issuperset(space.children[node])]
+            for eclass in problem.trees
+        }
     stands_for: dict[int, int] = {}  # free classes are absent
     for eclass, node in problem.trees.items():
         if not packed[node]:
@@ -98,6 +101,8 @@ def _with_forced_roots(space: Space, order: list[int], needs: dict[int, int]) ->
     for root in space.roots:
         bits |= needs[root]
     roots = [eclass for eclass, bit in zip(order, reversed(f"{bits:b}"), strict=False) if bit == "1"]
+    if len(roots) == len(space.roots) and not any(space.users[root] for root in roots):
+        return space
     children, component = list(space.children), space.component
     for root in roots:
         for user in space.users[root]:
@@ -131,4 +136,4 @@ def _without_dominated(space: Space, order: list[int], needs: dict[int, int], co
                 kept.append(node)
                 if len(rivals) < MAX_RIVALS:
                     rivals.append((node, below))
-    return space.restricted(kept)
+    return space if len(kept) == len(space.nodes) else space.restricted(kept)

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from extract.costs import Costs
+from extract.costs import Costs, Mix
 from extract.limits import Budget
 from extract.selection import Selection
 from extract.space import Choices, Space
@@ -15,13 +15,16 @@ UPHILL_CHANCE = 0.05
 class Search:
     """Improves a choice for `space`. The seed is fixed, so runs repeat."""
 
-    def __init__(self, space: Space, costs: Costs, start: Choices, budget: Budget) -> None:
+    def __init__(self, space: Space, costs: Costs, start: Choices, mix: Mix, budget: Budget) -> None:
+        self._balanced = costs.weights(mix)
         self._space, self._costs, self._budget = space, costs, budget
         self._random = Random(0)
         self._now = Selection(space, costs, start, budget, self._random)
         self._open = [eclass for eclass in reversed(space.classes) if len(space.members[eclass]) > 1]
         self._best = self._now.choice.copy()
         self.score = costs.score(self._now.total)
+        self._round: list[int] = []  # the classes yet to be kicked in this round
+        self._idle_rounds = 0
 
     def best(self) -> Choices:
         return self._space.reached(self._best)
@@ -32,7 +35,7 @@ class Search:
         before = None
         while before != self.score:
             before = self.score
-            weights = costs.weights(costs.busiest(now.total))
+            weights = costs.weights(costs.only_busiest(now.total))
             for eclass in self._open:
                 if not now.references[eclass]:
                     continue
@@ -45,43 +48,44 @@ class Search:
                         now.commit()
                     else:
                         now.undo()
-                    weights = costs.weights(costs.busiest(now.total))
+                    weights = costs.weights(costs.only_busiest(now.total))
         self._best = now.choice.copy()
 
     def explore(self, reserve: float, patience: int) -> None:
-        """Kicks until `patience` kicks for each live class with a choice have brought nothing."""
+        """Kicks each live class in turn, until `patience` such rounds in a row have brought nothing.
+
+        A later call goes on where this one stopped, as if there had been no break.
+        """
         now, costs, random = self._now, self._costs, self._random.random
-        idle_rounds = 0
         score = costs.score(now.total)
-        while idle_rounds < patience:
-            idle_rounds += 1
-            live = [eclass for eclass in self._open if now.references[eclass]]
-            self._random.shuffle(live)
-            self._budget.steps -= len(live) + len(self._open) // 8
-            for eclass in live:
-                if not self._budget.above(reserve):
-                    return
-                if not now.references[eclass]:
-                    continue
-                step = max(costs.units[now.choice[eclass]])
-                if not self._kick(eclass):
-                    now.undo()
-                    continue
+        while self._idle_rounds < patience and self._budget.above(reserve):
+            if not self._round:
+                self._round = [eclass for eclass in self._open if now.references[eclass]]
+                self._random.shuffle(self._round)
+                self._budget.steps -= len(self._round) + len(self._open) // 8
+                self._idle_rounds += 1
+                continue
+            eclass = self._round.pop()
+            if not now.references[eclass]:
+                continue
+            # Staying within one node of the record keeps a large graph from drifting uphill everywhere.
+            ceiling = self.score[0] + max(costs.units[now.choice[eclass]])
+            if self._kick(eclass):
                 after = costs.score(now.total)
-                # Staying within one node of the record keeps a large graph from drifting uphill everywhere.
-                if after <= score or (after[0] <= self.score[0] + step and random() < UPHILL_CHANCE):
+                if after <= score or (after[0] <= ceiling and random() < UPHILL_CHANCE):
                     now.commit()
                     score = after
-                    if score < self.score:
-                        self.score, self._best, idle_rounds = score, now.choice.copy(), 0
-                else:
-                    now.undo()
+            now.undo()
+            if score < self.score:
+                self.score, self._best, self._idle_rounds = score, now.choice.copy(), 0
 
     def _kick(self, eclass: int) -> bool:
         """Forces a change at a live class, or rips out one of its children. False if nothing came of it."""
         now, space, random = self._now, self._space, self._random.random
         self._budget.steps -= 12
-        weights = self._costs.weights(self._costs.busiest(now.total) if random() < 0.7 else None)
+        weights = self._balanced
+        if len(self._costs.resources) > 1 and random() < 0.5:
+            weights = self._costs.weights(self._costs.only_busiest(now.total))
         node = now.choice[eclass]
         tops, banned = [eclass], -1
         if space.children[node] and random() < 0.5:

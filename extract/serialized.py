@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,7 @@ type Source = str | os.PathLike[str] | Mapping[str, Any]
 type CostFunction = Callable[[str, float, tuple[str, ...]], float | Sequence[float]]
 """From a node's op, its cost in the file and its children's class ids, to its use of each resource."""
 
-FILE_LIMITS = Limits(work=20.0)
+FILE_LIMITS = Limits(work=10.0)
 GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -108,6 +109,8 @@ def _convert(document: object, cost_function: CostFunction | None) -> NamedGraph
         uses = tuple(cost) if isinstance(cost, list | tuple) else (cost,)
         if fault := cost_fault(uses, len(nodes[0].cost if nodes else uses)):
             raise ExtractionError(f"node {name!r}: {fault}")
+        if entry.get("subsumed"):
+            uses = (math.inf,) * len(uses)
         nodes.append(Node(classes[entry["eclass"]], tuple(classes[child] for child in child_classes), uses))
 
     roots = _ids(document.get("root_eclasses", []), classes, '"root_eclasses"', "class")

@@ -1,5 +1,6 @@
 """The nodes still in question, indexed for the walks that all extractors share."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from heapq import heapify, heappop, heappush
@@ -22,21 +23,22 @@ class Space:
         self.eclass = eclass
         self.children = children  # no node names a child twice
         self.roots = list(dict.fromkeys(roots))
-        self.members: list[list[int]] = [[] for _ in range(class_count)]
-        self.users: list[list[int]] = [[] for _ in range(class_count)]
+        self.members: dict[int, list[int]] = defaultdict(list)
+        self.users: dict[int, list[int]] = {root: [] for root in self.roots}
         self.classes = self.roots.copy()
         self.nodes: list[int] = []
 
-        members, users, reached = self.members, self.users, set(self.roots)
+        members, users = self.members, self.users
         for node in nodes:
             members[eclass[node]].append(node)
         for parent in self.classes:
             self.nodes += members[parent]
             for node in members[parent]:
                 for child in children[node]:
-                    users[child].append(node)
-                    if child not in reached:
-                        reached.add(child)
+                    if child in users:
+                        users[child].append(node)
+                    else:
+                        users[child] = [node]
                         self.classes.append(child)
 
     def restricted(self, nodes: Iterable[int]) -> "Space":

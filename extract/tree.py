@@ -8,4 +8,4 @@ from extract.problem import Problem
 def tree(graph: Graph, limits: Limits = DEFAULT_LIMITS) -> Extraction:
     """Gives each class its cheapest tree, with the resources added up. One pass, so `limits` never bind."""
     problem = Problem(graph)
-    return problem.result(problem.space.reached(problem.trees), 0, "heuristic")
+    return problem.result(problem.first, 0, "heuristic")
