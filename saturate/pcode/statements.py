@@ -42,6 +42,7 @@ class Interpreter(Evaluator):
         super().__init__()
         self.opcode_text = opcode_text
         self.frame = _Frame({})
+        self.callers: list[dict[str, Held]] = []
         self.line = 1
 
     def run(self, text: str, names: dict[str, Held]) -> dict[str, Held]:
@@ -71,13 +72,18 @@ class Interpreter(Evaluator):
 
     def inline(self, function: Lambda, args: Sequence[Held], expected: Type | None) -> Held:
         caller = self.names, self.frame, self.line
-        outer = frozenset(self.names) - set(function.parameters)
+        self.callers.append(self.names)
+        visible = self.callers[function.level]
+        outer = frozenset(visible) - set(function.parameters)
         frame = self.frame = _Frame({}, outer=outer, result_type=expected)
-        self.names = self.names | dict(zip(function.parameters, args, strict=True))
+        self.names = visible | dict(zip(function.parameters, args, strict=True))
         self.block(function.body)
         if frame.reached is not NEVER or not frame.returns:
             raise InputError("the lambda may end without a result")
+        self.callers.pop()
         result = frame.returns[-1][1]
+        if isinstance(result, Lambda):
+            raise UnsupportedError("a lambda that gives a lambda is not supported")
         for condition, held in reversed(frame.returns[:-1]):
             result = choose(condition, *self.together([held, result], expected))
         self.names, self.frame, self.line = caller
@@ -90,6 +96,9 @@ class Interpreter(Evaluator):
                 break
             self.line = statement.meta.line
             self.spend()
+            if statement.data == "bare" and (self.frame.outer is None or statement is not node.children[-1]):
+                self.evaluate(statement.children[0])  # a fault inside it says more
+                raise InputError("this expression is assigned to nothing")
             getattr(self, f"_{statement.data}")(statement)
         self.depth -= 1
 
@@ -132,6 +141,8 @@ class Interpreter(Evaluator):
     def _loop(self, node: Node) -> None:
         name, first, last, body = node.children
         start, stop = self.constant(first, "a loop bound"), self.constant(last, "a loop bound")
+        if stop < start - 1:
+            raise UnsupportedError(f"a loop that counts down, from {start} to {stop}, is not supported")
         if stop - start >= MAX_ITERATIONS:
             raise UnsupportedError(
                 f"the loop runs {stop - start + 1:,} times; at most {MAX_ITERATIONS:,} unroll"
@@ -172,18 +183,14 @@ class Interpreter(Evaluator):
         )
         self.frame.reached = NEVER
 
-    def _bare(self, node: Node) -> None:
-        if self.frame.outer is not None:
-            return self._result(node)
-        self.evaluate(node.children[0])
-        raise InputError("this expression is assigned to nothing")
+    _bare = _result  # the last expression of a lambda is its result
 
     def _define(self, node: Node) -> None:
         target, parameters, body = node.children
         name = name_of(target)
         if name is None or initial(name).is_register:
             raise InputError("a lambda can only be assigned to a plain name")
-        self.names[name] = Lambda(tuple(map(str, parameters.children)), body)
+        self.names[name] = Lambda(tuple(map(str, parameters.children)), body, len(self.callers))
 
     def _declare(self, node: Node) -> None:
         name, to = str(node.children[0]), parse_type(str(node.children[1]))
@@ -192,7 +199,7 @@ class Interpreter(Evaluator):
         if self.frame.outer is not None:
             self.frame.outer -= {name}
         if len(node.children) == 2:
-            self.frame.declared[name], self.names[name] = to, Fields(name)
+            self.frame.declared[name], self.names[name] = to, Fields(name, type=to)
             return
         length = self.constant(node.children[2], "an array length")
         if not 0 < length <= MAX_ITERATIONS:
@@ -232,9 +239,7 @@ class Interpreter(Evaluator):
             return BIT
         if target.data in ("index", "slice"):
             high, low = self.span(target)
-            if high < low:
-                raise UnsupportedError("an assignment to a reversed slice is not supported")
-            return Type("b", high - low + 1)
+            return Type("b", abs(high - low) + 1)
         if target.data == "view":
             return parse_type(str(target.children[1]))
         return self.frame.declared.get(name_of(target) or "")
@@ -278,6 +283,8 @@ class Interpreter(Evaluator):
                 raise InputError("only names, their fields and concatenations of those can be assigned")
             if target.data != "view":
                 high, first = self.span(target)
+                if high < first:
+                    raise UnsupportedError("an assignment to a reversed slice is not supported")
                 if low > high - first:
                     raise InputError(f"the assigned bits lie outside [{high} : {first}]")
                 low, width = low + first, min(width, high - first + 1 - low)

@@ -27,6 +27,8 @@ class Fields:
     name: str
     pieces: tuple[tuple[int, Value], ...] = ()
     is_register: bool = False
+    type: Type | None = None
+    """The type of the whole, if it was declared or once assigned whole."""
 
     @property
     def top(self) -> int:
@@ -68,6 +70,8 @@ class Fields:
         """The bits up to the highest that was written; in a register, up to a whole 8, 16, 32 or 64."""
         if not self.pieces:
             return self._initial(0, BIT)
+        if self.type and self.top <= self.type.width:
+            return self.read(0, self.type)
         low, first = self.pieces[0]
         if len(self.pieces) == 1 and low == 0 and (first.type.kind != "b" or self.is_flag):
             return first
@@ -101,6 +105,8 @@ class Array:
 class Lambda:
     parameters: tuple[str, ...]
     body: Node
+    level: int
+    """How many calls were under way where it was defined. It sees the names of that place."""
 
 
 type Held = Value | Wide | Fields | Array | Lambda
@@ -113,7 +119,7 @@ def initial(name: str) -> Fields:
 
 def as_fields(name: str, held: Held) -> Fields:
     if isinstance(held, Value):
-        return Fields(name, ((0, held),))
+        return Fields(name, ((0, held),), type=held.type)
     if not isinstance(held, Fields):
         raise UnsupportedError(f"{name} can't be assigned in part")
     return held
@@ -150,4 +156,4 @@ def _merge_fields(condition: Expr, a: Fields, b: Fields) -> Fields:
             pieces.append((low, choose(condition, a.read(low, to), b.read(low, to))))
         except InputError:
             continue  # undefined on one path, so undefined from here on
-    return Fields(a.name, tuple(pieces), same_base)
+    return Fields(a.name, tuple(pieces), same_base, a.type if a.type == b.type else None)

@@ -2,11 +2,12 @@
 
 import re
 from functools import cache, lru_cache
-from typing import Any
-
-from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
+from typing import TYPE_CHECKING, Any
 
 from saturate.errors import InputError, UnsupportedError
+
+if TYPE_CHECKING:
+    from lark import Lark, Tree
 
 type Node = Tree[Any]
 
@@ -15,12 +16,16 @@ _CLOSERS |= {"RPAR": ")", "RSQB": "]", "RBRACE": "}"}
 
 
 @cache
-def _parser() -> Lark:
+def _parser() -> "Lark":
+    from lark import Lark
+
     return Lark.open("grammar.lark", __file__, parser="lalr", start="block", propagate_positions=True)
 
 
 @lru_cache(maxsize=64)
 def parse(text: str) -> Node:
+    from lark import UnexpectedCharacters, UnexpectedToken
+
     try:
         return _parser().parse(text)
     except UnexpectedCharacters as error:
