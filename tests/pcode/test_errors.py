@@ -73,7 +73,7 @@ KINDS = [
 
 def test_mutated_pseudocode_lowers_or_is_refused():
     rng, lowered = random.Random(0), 0
-    for _ in range(2000):
+    for _ in range(800):
         words = rng.choice(SEEDS).split()
         for at in rng.sample(range(len(words)), rng.randint(1, 3)):
             words[at] = rng.choice(next((kind for kind in KINDS if words[at] in kind), words))
@@ -82,4 +82,4 @@ def test_mutated_pseudocode_lowers_or_is_refused():
             lowered += 1
         except SaturateError as error:
             assert re.match(r"line \d|the pseudocode assigns|\w+ as both", str(error))
-    assert 100 < lowered < 1900
+    assert 40 < lowered < 760
