@@ -76,7 +76,15 @@ def within(width: int, *intervals: tuple[int, int], zeros: int = 0, ones: int = 
                 max(signed_low, start - turns * size),
                 min(signed_high, end - turns * size),
             )
+    return _tightened(width, low, high, signed_low, signed_high, zeros, ones)
 
+
+def _tightened(
+    width: int, low: int, high: int, signed_low: int, signed_high: int, zeros: int, ones: int
+) -> Bits:
+    """The same facts, each narrowed by the others."""
+    size = 1 << width
+    mask, half = size - 1, size >> 1
     if high < half or signed_low >= 0:
         low = signed_low = max(low, signed_low)
         high = signed_high = min(high, signed_high)

@@ -6,7 +6,7 @@ from typing import Any
 from saturate.ir import smtlib
 from saturate.ir.expr import Expr, postorder
 from saturate.prove.budget import Budget
-from saturate.prove.goal import DIVISIONS, Goal, keeps_bits
+from saturate.prove.goal import COSTLY, Goal, keeps_bits
 
 type Assignment = dict[Expr, int]
 """Bit patterns by expression."""
@@ -102,7 +102,7 @@ class Solver:
 
 def _gates(node: Expr) -> int:
     width = max(type_.bits for type_ in (node.type, *node.op.operands))
-    is_quadratic = node.op.name in ("mul", "mulhi", "mul_fits", "fma", *DIVISIONS)
+    is_quadratic = node.op.name in COSTLY
     return width * (4 * width if is_quadratic else 60 if node.type.is_float else 4) if node.args else 0
 
 

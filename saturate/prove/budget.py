@@ -22,6 +22,11 @@ class Budget:
     def left(self) -> float:
         return min(self.processor_end - time.thread_time(), self.clock_end - time.monotonic())
 
+    @property
+    def patience(self) -> int:
+        """Milliseconds on the clock for a solver that can't count processor time."""
+        return max(int(1000 * min(2 * self.left, self.clock_end - time.monotonic(), 1e6)), 1)
+
     def is_spent(self) -> bool:
         return self.left <= 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, const, from_bits, postorder, with_args
@@ -15,6 +15,8 @@ from saturate.ir.types import bool_
 
 TRUE, FALSE = const(True, bool_), const(False, bool_)
 DIVISIONS = ("div", "rem", "floordiv", "mod")
+COSTLY = ("mul", "mulhi", "mul_fits", "fma", *DIVISIONS)
+"""The operators whose circuits grow with the square of the width."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +33,17 @@ class Goal:
         left, right, *rest = normalized([left, right, *assumptions])
         return Goal(left, right, conjuncts(rest))
 
+    @staticmethod
+    def implication(assumptions: Iterable[Expr], conclusion: Expr) -> Goal:
+        """The claim that a bool holds, without those of its parts that are assumed outright."""
+        goal = Goal.of(TRUE, conclusion, assumptions)
+        assumed = set(goal.assumptions)
+        parts = [part for part in conjuncts([goal.right]) if part not in assumed]
+        return Goal(TRUE, reduce(lambda a, b: a & b, parts) if parts else TRUE, goal.assumptions)
+
     @property
     def roots(self) -> tuple[Expr, ...]:
         return *self.assumptions, self.left, self.right
-
-    @property
-    def key(self) -> tuple[int, ...]:
-        """The same for equal goals, for as long as they live."""
-        return tuple(root.serial for root in self.roots)
 
     @cached_property
     def nodes(self) -> list[Expr]:

@@ -2,13 +2,176 @@
 
 from collections.abc import Sequence
 
-from saturate.ir.expr import Expr
-from saturate.prove import testing
+import numpy as np
+
+from saturate.ir.evaluate import run_specified
+from saturate.ir.expr import Expr, postorder, with_args
+from saturate.ir.functions import rcp
+from saturate.ir.numerics import Array
+from saturate.ir.sampling import same_values
+from saturate.ir.types import DType, bool_
+from saturate.prove import testing, tolerance
+from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
-from saturate.prove.goal import TRUE, Goal, normalized
-from saturate.prove.portfolio import decide
-from saturate.prove.specified import specified, throughout
+from saturate.prove.goal import TRUE, Goal, is_approximate, normalized
+from saturate.prove.portfolio import MAX_ARITHMETIC_NODES, decide
+from saturate.prove.reals import by_reals
+from saturate.prove.specified import settled, specified, throughout, unflushed
+from saturate.prove.sweeping import Sweeper
+from saturate.prove.testing import Lanes
 from saturate.prove.verdict import Counterexample, Verdict, combined
+
+PROGRAM_SECONDS = 10.0
+MIN_LANES, QUICK_LANES, THOROUGH_LANES = 64, 2048, 1 << 14
+THOROUGH_ROUNDS = 8
+MAX_BYTES = 1 << 27
+NAME = "program"
+
+
+class Refuted(Exception):
+    def __init__(self, counterexample: Counterexample) -> None:
+        self.counterexample = counterexample
+
+
+class Comparison:
+    """One claim for each output and each obligation, by number."""
+
+    def __init__(
+        self,
+        reference: Sequence[Expr],
+        candidate: Sequence[Expr],
+        obligations: Sequence[Expr],
+        licences: frozenset[str],
+    ) -> None:
+        if [x.type.signless for x in reference] != [x.type.signless for x in candidate]:
+            raise ValueError("the two programs' outputs differ in number or type")
+        self.outputs = len(reference)
+        self.types: list[DType] = [x.type for x in reference] + [bool_] * len(obligations)
+        self.left = normalized(_with_native_division([*reference, *[TRUE] * len(obligations)]))
+        self.right = normalized(_with_native_division([*candidate, *obligations]))
+        self.nodes = postorder([*self.left, *self.right])
+        self.variables = [node for node in self.nodes if node.name is not None]
+        self.may_round_otherwise = self._inexact(licences)
+        self.rounds_otherwise: set[int] = set()
+        self.tested = 0
+
+    def _inexact(self, licences: frozenset[str]) -> set[int]:
+        """The outputs that depend on floats under a licence, or on an approximation that is spelled out."""
+        spelled = _spelled_out(postorder(self.left), postorder(self.right))
+        is_licensed, inexact = bool(licences - {"native"}), set[Expr]()
+        for node in self.nodes:
+            if (is_licensed and node.type.is_float) or node in spelled or not inexact.isdisjoint(node.args):
+                inexact.add(node)
+        return {k for k in range(self.outputs) if self.left[k] in inexact}
+
+    def lanes_for(self, seconds: float, most: int) -> int:
+        affordable = seconds / (6 * testing.seconds_a_lane(self.nodes))
+        return max(int(min(most, affordable, MAX_BYTES / 8 / len(self.nodes))), MIN_LANES)
+
+    def test(self, inputs: Lanes, budget: Budget) -> None:
+        """Raises Refuted if one of these inputs breaks a claim."""
+        lanes, (expected, masks) = testing.count(inputs), run_specified(self.left, inputs)
+        everywhere, anywhere = np.ones(lanes, bool), np.zeros(lanes, bool)
+        for mask in masks[: self.outputs]:
+            everywhere, anywhere = everywhere & mask, anywhere | mask
+        self.tested += int(anywhere.sum())
+        masks[self.outputs :] = [everywhere] * (len(masks) - self.outputs)
+        differing: dict[int, Array] = {}
+        for world in testing.worlds(self.nodes, may_flush=True):
+            values = testing.run_all(self.right, inputs, world)
+            for k, right in enumerate(self.right):
+                fails = np.broadcast_to(masks[k] & ~same_values(expected[k], values[right]), lanes)
+                if fails.any() and k in self.may_round_otherwise:
+                    differing.setdefault(k, fails)
+                elif fails.any():
+                    values[self.left[k]], got = expected[k], values[right]
+                    lane = int(fails.argmax())
+                    found = testing.assignment(values, [*self.variables, self.left[k]], lane)
+                    self._refute(
+                        k, found, found[self.left[k]], testing.assignment({right: got}, [right], lane)[right]
+                    )
+        self.rounds_otherwise.update(differing)
+        for k in differing:
+            if not budget.is_spent() and (
+                beyond := tolerance.beyond_rounding(Goal(self.left[k], self.right[k]), inputs, masks[k])
+            ):
+                self._refute(k, beyond, beyond[self.left[k]], beyond[self.right[k]])
+
+    def _refute(self, k: int, found: Assignment, left: int, right: int) -> None:
+        where = f"output {k}" if k < self.outputs else f"obligation {k - self.outputs}"
+        inputs = {x: found[x] for x in postorder([self.left[k], self.right[k]]) if x.name is not None}
+        raise Refuted(Counterexample.of(inputs, left, right, self.types[k], where))
+
+    def prove(self, inputs: Lanes, budget: Budget) -> list[Verdict]:
+        sweeper = Sweeper(self.left, inputs)
+        forms = sweeper.merged(self.right, budget.part(budget.left / 2))
+        methods = {
+            k: "sweeping" if form is not self.right[k] else "normal form"
+            for k, form in enumerate(forms)
+            if form is self.left[k]
+        }
+        # Each claim first gets a short turn, so that a hard one doesn't starve the others.
+        for share in (4, 1):
+            waiting = [k for k in range(len(forms)) if k not in methods]
+            for done, k in enumerate(waiting):
+                part = budget.part(max(budget.left / (len(waiting) - done) / share, 0.1))
+                if not part.is_spent() and (
+                    method := self._prove_one(k, forms[k], sweeper, part, share == 1)
+                ):
+                    methods[k] = method
+        proved = [
+            Verdict(NAME, "proved", method)
+            for method in {*methods.values(), *sweeper.methods} - {"normal form"}
+        ]
+        if len(methods) == len(forms):
+            return proved or [Verdict(NAME, "proved", "normal form")]
+        is_loose = not self.rounds_otherwise.issubset(methods)
+        return [
+            Verdict(
+                NAME,
+                "tested",
+                f"{len(methods)} of {len(forms)} claims proved" + "; to a tolerance" * is_loose,
+            )
+        ]
+
+    def _prove_one(
+        self, k: int, form: Expr, sweeper: Sweeper, budget: Budget, is_last_turn: bool
+    ) -> str | None:
+        left, right = self.left[k], self.right[k]
+        if k not in self.rounds_otherwise and sweeper.refines(left, form, budget.part(budget.left / 2)):
+            return "sweeping"
+        if k in self.may_round_otherwise:
+            goal = Goal.of(left, right, throughout([left], settled))
+            return "reals" if len(goal.nodes) <= MAX_ARITHMETIC_NODES and by_reals(goal, budget) else None
+        if not is_last_turn or budget.is_spent():
+            return None
+        goal = Goal.of(left, right, throughout([left] if k < self.outputs else self.left, specified))
+        outcome = decide(goal, budget)
+        if isinstance(outcome, dict):
+            self.test(testing.as_lanes(outcome, self.variables), budget)
+            self._refute(k, outcome, outcome[goal.left], outcome[goal.right])
+        survives = Goal.implication(goal.assumptions, *throughout([right], unflushed))
+        if outcome and isinstance(flush := decide(survives, budget), dict):
+            self.test(testing.as_lanes(flush, self.variables), budget)
+        return outcome if outcome and isinstance(flush, str) else None
+
+
+def _with_native_division(roots: Sequence[Expr]) -> list[Expr]:
+    """Every target divides floats as `a * rcp(b)`."""
+    done: dict[Expr, Expr] = {}
+    for node in postorder(roots):
+        args = [done[arg] for arg in node.args]
+        done[node] = (
+            args[0] * rcp(args[1]) if node.op.name == "div" and node.type.is_float else with_args(node, args)
+        )
+    return [done[root] for root in roots]
+
+
+def _spelled_out(reference: Sequence[Expr], candidate: Sequence[Expr]) -> set[Expr]:
+    """The approximations that no instruction computes as written: hardware takes a sine's angle in turns."""
+    kept = {node.op for node in candidate if node.op.name != "sin"}
+    shared = set(candidate)
+    return {node for node in reference if is_approximate(node) and node.op not in kept and node not in shared}
 
 
 def equivalent(
@@ -16,18 +179,28 @@ def equivalent(
     candidate: Sequence[Expr],
     obligations: Sequence[Expr] = (),
     licences: frozenset[str] = frozenset(),
-    seconds: float = 10.0,
+    seconds: float = PROGRAM_SECONDS,
 ) -> Verdict:
-    budget, verdicts = Budget.of(seconds, seconds), []
-    given = throughout(normalized(reference), specified)
-    goals = [Goal.of(a, b, [c]) for a, b, c in zip(reference, candidate, given, strict=True)]
-    for goal in goals + [Goal.of(TRUE, obligation, given) for obligation in obligations]:
-        found = testing.counterexample(goal, testing.draw(goal.nodes, 4096)) or decide(goal, budget.part(1))
-        if isinstance(found, dict):
-            inputs = {x: found[x] for x in goal.variables}
-            example = Counterexample.of(
-                inputs, found[goal.left], found[goal.right], goal.left.type, "an output"
-            )
-            return Verdict("program", "refuted", "testing", 4096, example)
-        verdicts.append(Verdict("program", "proved" if found else "tested", found or "no proof"))
-    return combined("program", verdicts, 4096)
+    """Whether each output of the candidate equals the reference's wherever that is specified.
+
+    The obligations are bools that must hold wherever all of the reference is specified. Under a licence
+    other than `native`, what depends on floats may round otherwise. `seconds` is time on the clock.
+    """
+    budget = Budget.of(seconds, seconds)
+    comparison = Comparison(reference, candidate, obligations, licences)
+    try:
+        inputs = testing.draw(comparison.nodes, comparison.lanes_for(seconds / 10, QUICK_LANES))
+        comparison.test(inputs, budget)
+        verdicts = (
+            comparison.prove(inputs, budget.part(0.85 * budget.left))
+            if not budget.is_spent()
+            else [Verdict(NAME, "tested", "no time for a proof")]
+        )
+        for seed in range(1, THOROUGH_ROUNDS + 1):
+            if verdicts[0].status == "proved" or budget.left < seconds / 20:
+                break
+            lanes = comparison.lanes_for(budget.left / 2, THOROUGH_LANES)
+            comparison.test(testing.draw(comparison.nodes, lanes, seed), budget)
+    except Refuted as refuted:
+        verdicts = [Verdict(NAME, "refuted", "counterexample", 0, refuted.counterexample)]
+    return combined(NAME, verdicts, comparison.tested)

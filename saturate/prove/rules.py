@@ -15,7 +15,7 @@ from saturate.ir.signless import signless
 from saturate.prove import testing, tolerance
 from saturate.prove.bitvectors import Assignment, Solver
 from saturate.prove.budget import Budget
-from saturate.prove.goal import TRUE, Goal, is_approximate, normalized
+from saturate.prove.goal import Goal, is_approximate, normalized
 from saturate.prove.portfolio import decide
 from saturate.prove.reals import by_reals
 from saturate.prove.specified import specified, throughout, unflushed
@@ -25,6 +25,7 @@ from saturate.rules.rule import REFINING_STAGES, Instance, Rule, Ruleset
 
 RULE_SECONDS, USER_RULE_SECONDS = 20.0, 2.0
 QUICK_LANES, THOROUGH_LANES = 512, 1 << 15
+THOROUGH_SECONDS = 0.03
 NEVER_HOLDS = "its condition can never hold"
 
 
@@ -90,8 +91,9 @@ class Case:
             return Verdict(self.rule.name, "proved", outcome)
         if outcome:
             return self._refuted(outcome, "search")
+        lanes = min(THOROUGH_LANES, int(THOROUGH_SECONDS / testing.seconds_a_lane(self.goal.nodes)))
         for seed in (1, 2):
-            if refutation := self.test(THOROUGH_LANES, seed):
+            if refutation := self.test(max(lanes, QUICK_LANES), seed):
                 return refutation
         how = "to a tolerance" if self.is_inexact else "no proof"
         return Verdict(self.rule.name, "tested", f"{how} at {self._types}")
@@ -99,7 +101,7 @@ class Case:
     def _exactly(self, budget: Budget) -> str | Assignment | None:
         outcome = decide(self.goal, budget)
         if isinstance(outcome, str) and self.refines:
-            survives = Goal.of(TRUE, *throughout([self.sides.right], unflushed), self.goal.assumptions)
+            survives = Goal.implication(self.goal.assumptions, *throughout([self.sides.right], unflushed))
             if not isinstance(found := decide(survives, budget), str):
                 return found and testing.counterexample(
                     self.goal, testing.as_lanes(found, self.goal.variables), True

@@ -38,8 +38,11 @@ def settled(node: Expr) -> Iterable[Expr]:
 
 def unflushed(node: Expr) -> Iterable[Expr]:
     """The conditions under which the operator meets no f32 subnormal, which a target may flush."""
-    for value in touched_floats(node):
-        yield ~((value != 0) & (abs(value) < float(np.finfo(np.float32).tiny)))
+    return map(is_normal, touched_floats(node))
+
+
+def is_normal(value: Expr) -> Expr:
+    return ~((value != 0) & (abs(value) < float(np.finfo(np.float32).tiny)))
 
 
 def touched_floats(node: Expr) -> list[Expr]:

@@ -146,7 +146,11 @@ def seconds_to_exhaust(goal: Goal) -> float:
     """A rough estimate; infinite where running the goal would prove nothing."""
     if space(goal) > 1 << 26 or any(map(is_approximate, goal.nodes)):
         return math.inf
-    return space(goal) * sum(map(_nanoseconds, goal.nodes)) / 1e9
+    return space(goal) * seconds_a_lane(goal.nodes)
+
+
+def seconds_a_lane(nodes: Sequence[Expr]) -> float:
+    return (1 + sum(map(_nanoseconds, nodes))) / 1e9
 
 
 def _nanoseconds(node: Expr) -> float:

@@ -90,12 +90,14 @@ def _noisy(rng: np.random.Generator, lanes: int) -> World:
     return world
 
 
-def beyond_rounding(goal: Goal, inputs: Lanes) -> Assignment | None:
+def beyond_rounding(goal: Goal, inputs: Lanes, among: Array | bool = True) -> Assignment | None:
     """An input on which the sides differ by far more than random rounding errors move either of them."""
     values, lanes = run_all(goal.roots, inputs), count(inputs)
     left, right = values[goal.left], values[goal.right]
-    counted = meeting(goal.assumptions, values, lanes) & _is_ordinary(
-        Goal(goal.left, goal.left).nodes, values, lanes
+    counted = (
+        among
+        & meeting(goal.assumptions, values, lanes)
+        & _is_ordinary(Goal(goal.left, goal.left).nodes, values, lanes)
     )
     fails = _unless_extreme(goal, values, counted & ~_are_close(left, right, left), counted)
     suspects = np.flatnonzero(fails)[:SUSPECTS]

@@ -1,0 +1,82 @@
+"""Cutting off what two sides share. What holds for any value at the cut holds for the real one."""
+
+import heapq
+from collections.abc import Collection, Iterator, Sequence
+
+from saturate.analysis.facts import bits_known
+from saturate.ir.expr import Expr, postorder, var
+from saturate.ir.signless import build
+from saturate.prove.goal import COSTLY, Goal
+
+DEPTHS = (0, 1, 3, 8)
+"""How many levels of shared nodes each attempt keeps."""
+
+
+def unshared(left: Expr, right: Expr) -> set[Expr]:
+    """The operator nodes below one side only. It stops where the sides meet, so its cost stays local."""
+    sides: dict[Expr, int] = {}
+    newest: list[tuple[int, Expr]] = []
+    found: set[Expr] = set()
+    waiting: set[Expr] = set()
+
+    def reach(node: Expr, side: int) -> None:
+        if node.args:
+            if node not in sides:
+                heapq.heappush(newest, (-node.serial, node))  # a node is newer than its operands
+            sides[node] = sides.get(node, 0) | side
+            (waiting.discard if sides[node] == 3 else waiting.add)(node)
+
+    reach(left, 1)
+    reach(right, 2)
+    while waiting:
+        _, node = heapq.heappop(newest)
+        if node in waiting:
+            waiting.remove(node)
+            found.add(node)
+        for arg in node.args:
+            reach(arg, sides[node])
+    return found
+
+
+class _Outside:
+    def __init__(self, kept: Collection[Expr]) -> None:
+        self.kept = kept
+
+    def __contains__(self, node: object) -> bool:
+        return node not in self.kept
+
+
+def cuts(roots: Sequence[Expr], kept: set[Expr]) -> Iterator[dict[Expr, Expr]]:
+    """Ever deeper cuts below the kept nodes, each as variables for the nodes that it cuts off."""
+    kept = set(kept)
+    for depth in range(DEPTHS[-1] + 1):
+        below = (arg for node in postorder(roots, _Outside(kept)) for arg in node.args)
+        edge = [node for node in dict.fromkeys([*roots, *below]) if node.args and node not in kept]
+        if not edge:
+            return
+        if depth in DEPTHS:
+            yield {node: _stand_in(node, f"cut {k} {node.digest}") for k, node in enumerate(edge)}
+        kept.update(edge)
+
+
+def _stand_in(node: Expr, name: str) -> Expr:
+    if not node.type.is_integer:
+        return var(name, node.type)
+    low, high = bits_known(node).tightest
+    return var(name, node.type.signed if low < 0 else node.type.unsigned, (low, high))
+
+
+def known_bits(cut: dict[Expr, Expr]) -> Iterator[Expr]:
+    """What is known of the nodes at a cut beyond their variables' ranges."""
+    for node, variable in cut.items():
+        if node.type.is_integer:
+            facts, type_ = bits_known(node), node.type.unsigned
+            if mask := (facts.zeros | facts.ones) & (1 << (facts.low ^ facts.high).bit_length()) - 1:
+                yield build("eq", type_, build("and", type_, variable, mask), facts.ones & mask)
+
+
+def generalized(goal: Goal) -> Goal | None:
+    """The goal with variables for the costly nodes that its sides share, if there are any."""
+    cut = next(cuts([goal.left, goal.right], unshared(goal.left, goal.right)), {})
+    cut = {node: x for node, x in cut.items() if any(below.op.name in COSTLY for below in postorder([node]))}
+    return goal.replacing(cut, *known_bits(cut)) if cut else None

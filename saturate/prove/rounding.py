@@ -1,0 +1,214 @@
+"""The encoding in which a float operator is exact arithmetic and then a rounding, as IEEE 754 defines it.
+
+Rounding is an unknown function of which little is assumed: it is monotone and keeps what a type can hold.
+So this proves, at any width, that two sides round the same exact value, which is hard for circuits.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from saturate.ir.expr import Expr
+from saturate.ir.types import DType
+from saturate.prove.budget import Budget
+from saturate.prove.goal import Goal
+from saturate.prove.integers import Integers
+from saturate.prove.polynomial import rational
+
+MAX_ORDERED = 8
+RELATIONS = {"eq": "=", "lt": "<", "le": "<="}
+
+
+class Value(NamedTuple):
+    """A float or an unrounded result, as SMT-LIB terms."""
+
+    is_nan: str
+    is_infinite: str
+    is_negative: str
+    magnitude: str
+    digits: int
+    """If finite, it has at most this many significant bits, and is a multiple of 2**grain."""
+    grain: int
+
+    @property
+    def signed(self) -> str:
+        return f"(ite {self.is_negative} (- {self.magnitude}) {self.magnitude})"
+
+    @property
+    def is_special(self) -> str:
+        return f"(or {self.is_nan} {self.is_infinite})"
+
+    def negated(self) -> Value:
+        return self._replace(is_negative=f"(not {self.is_negative})")
+
+
+def _power(exponent: int) -> str:
+    return rational(Fraction(2) ** exponent)
+
+
+def _format(type_: DType) -> tuple[int, int, int]:
+    """The digits, the grain, and the exponent of the magnitude that stands for infinity."""
+    info = np.finfo(type_.numpy)
+    return info.nmant + 1, info.minexp - info.nmant, info.maxexp
+
+
+class Rounding(Integers):
+    def __init__(self, goal: Goal) -> None:
+        self.values: dict[Expr, Value] = {}
+        self._roundings: dict[DType, dict[str, None]] = defaultdict(dict)
+        super().__init__(goal)
+        for type_, magnitudes in self._roundings.items():
+            if len(magnitudes) <= MAX_ORDERED:
+                for a, b in itertools.permutations(magnitudes, 2):
+                    self.facts.append(f"(=> (<= {a} {b}) (<= (round_{type_} {a}) (round_{type_} {b})))")
+
+    def _round(self, magnitude: str, type_: DType) -> str:
+        """To the type's precision, as if its exponents had no upper end."""
+        if type_ not in self._roundings:
+            self.declarations.append(f"(declare-fun round_{type_} (Real) Real)")
+            self.facts.append(f"(= (round_{type_} 0.0) 0.0)")
+        self._roundings[type_][magnitude] = None
+        self.facts.append(f"(<= 0.0 (round_{type_} {magnitude}))")
+        return f"(round_{type_} {magnitude})"
+
+    def _named(self, value: Value) -> Value:
+        nan, infinite, negative = map(self.named, value[:3])
+        return Value(nan, infinite, negative, self.named(value.magnitude, "Real"), *value[4:])
+
+    def _rounded(self, exact: Value, type_: DType) -> Value:
+        digits, grain, top = _format(type_)
+        near = magnitude = exact.magnitude
+        if exact.digits > digits or exact.grain < grain:
+            near = self._round(magnitude, type_)
+            holds = f"(<= {_power(grain + digits - 1)} {magnitude})" if exact.digits <= digits else "false"
+            if exact.grain >= grain:
+                holds = f"(<= {magnitude} {_power(exact.grain + digits)})"
+            self.facts.append(f"(=> (and {holds} (not {exact.is_special})) (= {near} {magnitude}))")
+        is_infinite = self.named(f"(or {exact.is_infinite} (<= {_power(top)} {near}))")
+        near = f"(ite {is_infinite} {_power(top)} {near})"
+        return Value(
+            exact.is_nan,
+            is_infinite,
+            exact.is_negative,
+            near,
+            min(exact.digits, digits),
+            max(exact.grain, grain),
+        )
+
+    def _product(self, a: Value, b: Value) -> Value:
+        invalid = " ".join(f"(and {x.is_infinite} (= {y.magnitude} 0.0))" for x, y in ((a, b), (b, a)))
+        return self._named(
+            Value(
+                f"(or {a.is_nan} {b.is_nan} {invalid})",
+                f"(or {a.is_infinite} {b.is_infinite})",
+                f"(xor {a.is_negative} {b.is_negative})",
+                f"(* {' '.join(sorted([a.magnitude, b.magnitude]))})",
+                a.digits + b.digits - (min(a.digits, b.digits) == 1),
+                a.grain + b.grain,
+            )
+        )
+
+    def _sum(self, a: Value, b: Value) -> Value:
+        total = self.named(f"(+ {a.signed} {b.signed})", "Real")
+        invalid = f"(and {a.is_infinite} {b.is_infinite} (xor {a.is_negative} {b.is_negative}))"
+        if_finite = f"(ite (= {total} 0.0) (and {a.is_negative} {b.is_negative}) (< {total} 0.0))"
+        return self._named(
+            Value(
+                f"(or {a.is_nan} {b.is_nan} {invalid})",
+                f"(or {a.is_infinite} {b.is_infinite})",
+                f"(ite {a.is_infinite} {a.is_negative} (ite {b.is_infinite} {b.is_negative} {if_finite}))",
+                f"(abs {total})",
+                1 << 16,
+                min(a.grain, b.grain),
+            )
+        )
+
+    def _unrounded(self, node: Expr) -> Value | None:
+        name, source = node.op.name.removesuffix("_fits"), node.op.operands[0]
+        if name == "cast" and not source.is_float:
+            number = self.read(node.args[0], source)
+            text, length = self.text(number), max(-number.low, number.high, 1).bit_length()
+            return self._named(Value("false", "false", f"(< {text} 0)", f"(to_real (abs {text}))", length, 0))
+        match name, [self.values[arg] for arg in node.args if arg in self.values]:
+            case "cast", [a]:
+                return a
+            case "add" | "sub", [a, b]:
+                return self._sum(a, b if name == "add" else b.negated())
+            case "mul", [a, b]:
+                return self._product(a, b)
+            case "fma", [a, b, c]:
+                return self._sum(self._product(a, b), c)
+        return None
+
+    def _value(self, node: Expr) -> Value:
+        name, type_ = node.op.name, node.type
+        digits, grain, top = _format(type_)
+        if (number := node.value) is not None:
+            size = Fraction(abs(number)) if math.isfinite(number) else Fraction(2) ** top
+            if size:
+                zeros = (size.numerator & -size.numerator).bit_length() - 1
+                digits, grain = size.numerator.bit_length() - zeros, zeros + 1 - size.denominator.bit_length()
+            flags = math.isnan(number), math.isinf(number), math.copysign(1, number) < 0
+            nan, infinite, negative = (str(flag).lower() for flag in flags)
+            return Value(nan, infinite, negative, rational(size), digits, grain)
+        if name in ("neg", "abs"):
+            a = self.values[node.args[0]]
+            return a.negated() if name == "neg" else a._replace(is_negative="false")
+        if name == "select":
+            test, a, b = self.formulas[node.args[0]], self.values[node.args[1]], self.values[node.args[2]]
+            nan, infinite, negative, magnitude = (
+                f"(ite {test} {x} {y})" for x, y in zip(a[:4], b[:4], strict=True)
+            )
+            return Value(nan, infinite, negative, magnitude, max(a.digits, b.digits), min(a.grain, b.grain))
+        if node.args and (exact := self._unrounded(node)):
+            return self._rounded(exact, type_)
+        magnitude = self.declare("Real")
+        value = Value(
+            self.declare("Bool"),
+            f"(= {magnitude} {_power(top)})",
+            self.declare("Bool"),
+            magnitude,
+            digits,
+            grain,
+        )
+        self.facts.append(
+            f"(and (<= 0.0 {magnitude} {_power(top)}) (= {_label(value)} {self.function(node)}))"
+        )
+        return value
+
+    def float_term(self, node: Expr) -> str:
+        value = self.values[node] = self._named(self._value(node))
+        self.facts.append(
+            f"(or {value.is_nan} (= {self._round(value.magnitude, node.type)} {value.magnitude}))"
+        )
+        return _label(value)
+
+    def from_floats(self, node: Expr) -> str:
+        name = node.op.name
+        if name in (*RELATIONS, "ne"):
+            a, b = (self.values[arg] for arg in node.args)
+            holds = (
+                f"(and (not {a.is_nan}) (not {b.is_nan}) ({RELATIONS.get(name, '=')} {a.signed} {b.signed}))"
+            )
+            return f"(not {holds})" if name == "ne" else holds
+        if name.endswith("_fits") and (exact := self._unrounded(node)):
+            near = self._rounded(exact, node.op.operands[0])
+            return f"(or {exact.is_special} (and (not {near.is_infinite}) (= {near.magnitude} {exact.magnitude})))"
+        return self.function(node)
+
+
+def _label(value: Value) -> str:
+    """One number for each float, and the same for all NaNs."""
+    size = f"(+ {value.magnitude} 1.0)"
+    return f"(ite {value.is_nan} 0.0 (ite {value.is_negative} (- {size}) {size}))"
+
+
+def by_rounding(goal: Goal, budget: Budget, seed: int = 0) -> bool:
+    problem = Rounding(goal)
+    return problem.is_impossible(problem.violation, budget, False, seed)
