@@ -20,7 +20,7 @@ _KINDS = {str: "a string", list: "a list", int: "an integer"}
 
 
 class RecordError(InputError):
-    """A fault in a record. `path` holds the keys that lead to it, from which a file's reader finds its line."""
+    """A fault in a record. `path` holds the keys that lead to it, which give its line in a file."""
 
     def __init__(self, message: str, path: tuple[str | int, ...] = ()) -> None:
         super().__init__(message)
@@ -86,9 +86,10 @@ def _input(fields: Mapping[str, Any]) -> Expr:
 
 
 def _node(fields: Mapping[str, Any], values: dict[str, Expr], nodes: list[Any]) -> Expr:
-    name, type_ = _field(fields, "op", str), dtype(_field(fields, "type", str))
+    name = _field(fields, "op", str)
     if name == "const":
-        return _constant(fields, type_)
+        return _constant(fields, dtype(_field(fields, "type", str)))
+    type_ = dtype(fields["type"]) if "type" in fields else None
     if name == "var":
         raise InputError("a variable belongs in 'inputs'")
     ids = _field(fields, "args", list)
