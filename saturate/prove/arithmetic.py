@@ -17,14 +17,20 @@ def negation(formula: str) -> str:
     return {"true": "false", "false": "true"}.get(formula) or f"(not {formula})"
 
 
+def equivalence(a: str, b: str) -> str:
+    return str(a == b).lower() if {a, b} <= {"true", "false"} else f"(= {a} {b})"
+
+
 class Arithmetic:
     """Unknowns, and facts about them that hold for every input which meets the assumptions."""
 
     def __init__(self) -> None:
-        self.declarations: list[str] = []
+        self.declarations = [f"(declare-fun {name} (Int Int) Int)" for name in ("times", "over")]
         self.facts: list[str] = []
         self.products: dict[Monomial, str] = {}
         """A name for each product of unknowns. Without their definitions the problem is linear."""
+        self.congruences: dict[str, None] = {}
+        """That equal operands give equal products and quotients, which is linear."""
         self._bounds: dict[Terms, tuple[int, int]] = {}
         self._unknowns: dict[object, Polynomial] = {}
         self._quotients: dict[Monomial, tuple[Polynomial, int]] = {}
@@ -51,6 +57,9 @@ class Arithmetic:
         for monomial, coefficient in Polynomial.of(value).terms:
             if len(monomial) > 1 and monomial not in self.products:
                 self.products[monomial] = self.declare("Int")
+                if len(monomial) == 2:
+                    for x, y in (monomial, monomial[::-1]):
+                        self.congruences[f"(= {self.products[monomial]} (times {x} {y}))"] = None
             name = self.products.get(monomial) or "".join(monomial)
             factor = numeral(coefficient)
             parts.append(factor if not name else name if coefficient == 1 else f"(* {factor} {name})")
@@ -190,6 +199,7 @@ class Arithmetic:
             a, first = self._fractions[a.terms]
             b = self.product(first, b)
         quotient = self.unknown((a.terms, b.terms), low, high)
+        self.congruences[f"(= {self.text(quotient)} (over {self.text(a)} {self.text(b)}))"] = None
         self._fractions[quotient.terms] = a, b
         rest = a - self.product(quotient, b)
         self.facts.append(f"(and (<= 0 {self.text(rest)}) (< {self.text(rest)} {self.text(b)}))")
@@ -216,7 +226,11 @@ class Arithmetic:
             return True
         import z3
 
-        exact = [] if is_linear else [f"(= {name} (* {' '.join(m)}))" for m, name in self.products.items()]
+        exact = (
+            list(self.congruences)
+            if is_linear
+            else [f"(= {name} (* {' '.join(m)}))" for m, name in self.products.items()]
+        )
         lines = self.declarations + [f"(assert {fact})" for fact in (*self.facts, *exact, formula)]
         solver: Any = z3.SimpleSolver(ctx=z3.Context()) if seed % 2 == 0 else z3.Solver(ctx=z3.Context())
         left = max(budget.left, 0.001)

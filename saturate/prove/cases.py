@@ -3,7 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
-from saturate.ir.expr import Expr, postorder
+import numpy as np
+
+from saturate.ir.expr import Expr, postorder, var
 from saturate.ir.signless import build, number
 from saturate.prove.bitvectors import Solver
 from saturate.prove.budget import Budget
@@ -23,7 +25,8 @@ def _values(node: Expr, goal: Goal, budget: Budget) -> list[int] | None:
     easy = [condition for condition in goal.assumptions if not any(map(is_hard, postorder([condition])))]
     solver = Solver([*easy, build("eq", node.type, node, node)], budget)
     values = list(itertools.islice(solver.values_of(node), MAX_VALUES + 1))
-    return None if len(values) > MAX_VALUES or None in values else sorted(filter(None.__ne__, values))  # type: ignore[arg-type]
+    known = sorted(value for value in values if value is not None)
+    return known if len(known) == len(values) <= MAX_VALUES else None
 
 
 def by_value(goal: Goal, budget: Budget) -> list[Goal] | None:
@@ -80,3 +83,26 @@ def by_sign(goal: Goal, budget: Budget) -> list[Goal] | None:
                     goal.replacing({is_negative: FALSE, is_natural: TRUE}, is_natural),
                 ]
     return None
+
+
+def by_exponent(goal: Goal, budget: Budget) -> list[Goal] | None:
+    """A case for each exponent at which a float converts to an integer, and one for all others."""
+    casts = [node for node in goal.nodes if node.op.name == "cast" and node.type.is_integer]
+    floats = [x for x in postorder(casts) if x.name and x.type.is_float]
+    is_split = any(node.op.name == "bitcast" for node in postorder(goal.assumptions))
+    if len(floats) != 1 or is_split:
+        return None
+    [x], found = floats, []
+    word, info = x.type.unsigned, np.finfo(x.type.numpy)
+    bits, field, bias = var(f"bits of {x.name}", word), 2 * info.maxexp - 1 << info.nmant, info.maxexp - 1
+    exponents = range(bias, min(bias + max(node.type.bits for node in casts), 2 * info.maxexp))
+    for exponent in exponents:
+        found.append(goal.replacing({x: (bits & word.mask - field | exponent << info.nmant).view(x.type)}))
+    is_below = x.view(word) & field < exponents[0] << info.nmant
+    is_above = x.view(word) & field > exponents[-1] << info.nmant
+    return [*found, Goal.of(goal.left, goal.right, [*goal.assumptions, is_below | is_above])]
+
+
+def split(goal: Goal, budget: Budget) -> list[Goal] | None:
+    ways = (way(goal, budget) for way in (by_value, by_amount, by_sign, by_exponent))
+    return next((found for found in ways if found is not None), None)

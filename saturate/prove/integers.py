@@ -11,7 +11,7 @@ from collections.abc import Callable
 from saturate.analysis.facts import bits_known
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.types import DType, bool_
-from saturate.prove.arithmetic import Arithmetic, negation
+from saturate.prove.arithmetic import Arithmetic, equivalence, negation
 from saturate.prove.budget import Budget
 from saturate.prove.goal import DIVISIONS, Goal, keeps_bits
 from saturate.prove.polynomial import Polynomial
@@ -33,6 +33,8 @@ class Integers(Arithmetic):
         """The bools, and the floats as terms of sort Real."""
         self._functions: set[str] = set()
         self._done: set[Expr] = set()
+        self._truncates = any(node.op.name in ("div", "rem") and node.type.is_signed for node in goal.nodes)
+        """Then floor division goes through magnitudes too, so that both kinds share a quotient."""
         for assumption in sorted(goal.assumptions, key=_urgency):
             self._encode(assumption)
             self.facts.append(self.formulas[assumption])
@@ -199,9 +201,13 @@ class Integers(Arithmetic):
             return self.choose(self.at_most(a, b), *((a, b) if name == "min" else (b, a)))
         return self._opaque(node)
 
+    def _is_positive(self, value: Polynomial) -> str:
+        """Either answer will do for zero, so a value that is at most zero needs no case of its own."""
+        return "false" if self.tightened(value).high <= 0 else self.at_most(0, value)
+
     def _magnitude(self, value: Polynomial) -> Polynomial:
         return self.state(
-            self.choose(self.at_most(0, value), value, -value).between(0, max(-value.low, value.high))
+            self.choose(self._is_positive(value), value, -value).between(0, max(-value.low, value.high))
         )
 
     def _power(self, amount: Expr) -> Polynomial:
@@ -237,31 +243,43 @@ class Integers(Arithmetic):
                 return self.choose(
                     self.equal(self.read(one, type_), 0), 0, self.modulo(self.numbers[other], 2)
                 )
-        x, y = (self.text(self.read(arg, type_)) for arg in (a, b))
-        bounded = "(and (<= {0} {1}) (<= {0} {2}) (<= (- (+ {1} {2}) {0}) {3}))"
-        return self.unknown((x, y, type_), 0, type_.max, lambda name: bounded.format(name, x, y, type_.max))
+        return self._bounded_conjunction(self.read(a, type_.signed), self.read(b, type_.signed), type_)
+
+    def _bounded_conjunction(self, a: Polynomial, b: Polynomial, type_: DType) -> Polynomial:
+        """Exact in the sign bit, and in the other bits no more than either operand."""
+        half, signs = 1 << type_.bits - 1, (self.at_most(a, -1), self.at_most(b, -1))
+        x, y = (
+            self.text(value + self.choose(sign, half, 0)) for value, sign in zip((a, b), signs, strict=True)
+        )
+        bounds = f"(and (<= {{0}} {x}) (<= {{0}} {y}) (< (+ {x} {y}) (+ {{0}} {half})))"
+        both = self.unknown((x, y, type_), 0, half - 1, bounds.format)
+        return both + self.choose(f"(and {' '.join(signs)})", -half, 0)
 
     def _division(self, node: Expr, a: Polynomial, b: Polynomial) -> Polynomial:
-        is_zero, is_positive = self.equal(b, 0), self.at_most(0, b)
-        divisor = self.state(self.choose(is_zero, 1, self._magnitude(b)).between(1, max(-b.low, b.high, 1)))
-        if node.op.name in ("floordiv", "mod"):
+        size, is_positive = self._magnitude(b), self._is_positive(b)
+        divisor = self.state(self.choose(self.at_most(1, size), size, 1).between(1, max(size.high, 1)))
+        rounds_down = node.op.name in ("floordiv", "mod")
+        if rounds_down and not self._truncates:
             dividend = self.choose(is_positive, a, -a)
-            keeps_sign = is_positive
+            quotient, rest = self._divide(dividend, divisor)
+            rest = self.choose(is_positive, rest, -rest)
         else:
-            dividend, keeps_sign = self._magnitude(a), self.at_most(0, a)
-        result = self.quotient(dividend, divisor)
-        if node.op.name in ("rem", "mod"):
-            result = self.state((dividend - self.product(result, divisor)).between(0, divisor.high - 1))
-            result = self.choose(keeps_sign, result, -result)
-        elif node.op.name == "div":
-            signs = {keeps_sign, is_positive}
-            are_alike = (
-                f"(= {keeps_sign} {is_positive})"
-                if signs - {"true", "false"}
-                else str(len(signs) == 1).lower()
-            )
-            result = self.choose(are_alike, result, -result)
+            is_natural = self._is_positive(a)
+            quotient, rest = self._divide(self._magnitude(a), divisor)
+            are_alike = equivalence(is_natural, is_positive)
+            is_floor = "true" if are_alike == "true" else f"(or {are_alike} {self.equal(rest, 0)})"
+            quotient, rest = self.choose(are_alike, quotient, -quotient), self.choose(is_natural, rest, -rest)
+            if rounds_down:
+                quotient, rest = (
+                    self.choose(is_floor, quotient, quotient - 1),
+                    self.choose(is_floor, rest, rest + b),
+                )
+        result, is_zero = rest if node.op.name in ("rem", "mod") else quotient, self.equal(b, 0)
         return result if is_zero == "false" else self.choose(is_zero, self._opaque(node), result)
+
+    def _divide(self, a: Polynomial, b: Polynomial) -> tuple[Polynomial, Polynomial]:
+        quotient = self.quotient(a, b)
+        return quotient, self.state((a - self.product(quotient, b)).between(0, b.high - 1))
 
 
 def _urgency(assumption: Expr) -> tuple[int, bool]:

@@ -9,13 +9,17 @@ from saturate.prove.budget import Budget
 from saturate.prove.cuts import generalized
 from saturate.prove.goal import Goal, is_approximate
 from saturate.prove.integers import by_integers
+from saturate.prove.one_bit import of_one_bit
 from saturate.prove.rounding import by_rounding
+from saturate.prove.specified import throughout, unflushed, with_flushes
 
 type Outcome = str | Assignment | None
 """The method of a proof, or a counterexample, or nothing."""
-type Method = Callable[[Goal, Budget], bool | Assignment]
+type Method = Callable[[Budget], bool | Assignment]
 
-FIRST_ROUND, GROWTH = 0.1, 5
+FIRST_ROUND, GROWTH = 0.08, 5
+AT_ONCE = 0.005
+"""Exhaustion that takes less than this comes before the solvers."""
 MAX_SPLITS = 4
 MAX_ARITHMETIC_NODES = 1500
 
@@ -24,42 +28,56 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS) -> Outcome:
     if goal.is_trivial:
         return "normal form"
     seconds, round_, open_cases = FIRST_ROUND, 0, None
-    has_exhausted = False
+    seconds_to_exhaust: float | None = testing.seconds_to_exhaust(goal)
     while not budget.is_spent():
-        if not has_exhausted and testing.seconds_to_exhaust(goal) < min(
-            seconds if round_ else 0.01, budget.left
-        ):
-            has_exhausted = True
+        affordable = min(seconds * GROWTH if round_ else AT_ONCE, budget.left)
+        if seconds_to_exhaust is not None and seconds_to_exhaust < affordable:
+            seconds_to_exhaust = None
             if found := testing.by_exhaustion(goal, budget):
                 return "exhaustion" if found is True else found
         for name, method in _methods(goal, round_):
-            found = not budget.is_spent() and method(goal, budget.part(seconds))
-            if found is True:
-                return name
-            if found:
-                return _confirmed(goal, found)
-        if round_ == 0 and splits:
-            open_cases = _split(goal, budget.part(1))
-        if open_cases is not None and (
-            outcome := _work_through(open_cases, budget, seconds * GROWTH, splits - 1)
-        ):
-            return outcome
+            if found := not budget.is_spent() and method(budget.part(seconds)):
+                return name if found is True else _confirmed(goal, found)
+        if round_ == 0 and splits and not budget.is_spent():
+            open_cases = cases.split(goal, budget.part(1))
         seconds, round_ = seconds * GROWTH, round_ + 1
+        if open_cases is not None and _work_through(open_cases, budget, 2 * seconds, splits - 1):
+            return "cases"
     return None
 
 
+def decide_with_flushing(goal: Goal, budget: Budget) -> Outcome:
+    """The goal must hold even on a target that flushes the f32 subnormals of its right side."""
+    outcome = decide(goal, budget)
+    if not isinstance(outcome, str):
+        return outcome
+    meets_none = Goal.implication(goal.assumptions, *throughout([goal.right], unflushed))
+    if isinstance(decide(meets_none, budget.part(budget.left / 2)), str):
+        return outcome
+    found = decide(Goal.of(goal.left, with_flushes(goal.right), goal.assumptions), budget)
+    if isinstance(found, dict):
+        return testing.counterexample(goal, testing.as_lanes(found, goal.variables), may_flush=True)
+    return found
+
+
 def _methods(goal: Goal, round_: int) -> Iterator[tuple[str, Method]]:
-    is_small = len(goal.nodes) <= MAX_ARITHMETIC_NODES
-    if is_small and any(map(cases.is_hard, goal.nodes)):
-        yield "integers", partial(by_integers, seed=round_)
-    if general := generalized(goal):
-        yield "bit-vectors", lambda _, budget: by_bit_vectors(general, budget) is True
-    has_rounding = any(
-        node.type.is_float and node.op.name in ("add", "sub", "mul", "fma") for node in goal.nodes
-    )
-    if is_small and has_rounding:
-        yield "rounding", partial(by_rounding, seed=round_)
-    yield "bit-vectors", by_bit_vectors
+    is_small, is_hard = len(goal.nodes) <= MAX_ARITHMETIC_NODES, any(map(cases.is_hard, goal.nodes))
+    arithmetic = {node.type.is_float for node in goal.nodes if node.op.name in ("add", "sub", "mul", "fma")}
+    integers = "integers", partial(by_integers, goal, seed=round_)
+    if is_small and is_hard:
+        yield integers
+    if is_small and True in arithmetic:
+        yield "rounding", partial(by_rounding, goal, seed=round_)
+    for simplify in (generalized, of_one_bit):
+        if stronger := simplify(goal):
+            yield "bit-vectors", partial(_proves, stronger)
+    yield "bit-vectors", partial(by_bit_vectors, goal)
+    if is_small and not is_hard and False in arithmetic:
+        yield integers
+
+
+def _proves(stronger: Goal, budget: Budget) -> bool:
+    return by_bit_vectors(stronger, budget) is True
 
 
 def _confirmed(goal: Goal, found: Assignment) -> Assignment | None:
@@ -68,15 +86,8 @@ def _confirmed(goal: Goal, found: Assignment) -> Assignment | None:
     return seen or (None if any(map(is_approximate, goal.nodes)) else found)
 
 
-def _split(goal: Goal, budget: Budget) -> list[Goal] | None:
-    ways = (split(goal, budget) for split in (cases.by_value, cases.by_amount, cases.by_sign))
-    return next((found for found in ways if found is not None), None)
-
-
-def _work_through(open_cases: list[Goal], budget: Budget, seconds_each: float, splits: int) -> Outcome:
+def _work_through(open_cases: list[Goal], budget: Budget, seconds_each: float, splits: int) -> bool:
     """Removes the cases that it proves, and stops at the first that it doesn't."""
-    while open_cases:
-        if not isinstance(decide(open_cases[-1], budget.part(seconds_each * 2), splits), str):
-            return None
+    while open_cases and isinstance(decide(open_cases[-1], budget.part(seconds_each), splits), str):
         open_cases.pop()
-    return "cases"
+    return not open_cases

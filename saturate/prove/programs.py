@@ -1,6 +1,7 @@
 """Proving that a program computes what another does."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -8,15 +9,15 @@ from saturate.ir.evaluate import run_specified
 from saturate.ir.expr import Expr, postorder, with_args
 from saturate.ir.functions import rcp
 from saturate.ir.numerics import Array
-from saturate.ir.sampling import same_values
-from saturate.ir.types import DType, bool_
+from saturate.ir.sampling import bounds, same_values
+from saturate.ir.types import DType, bool_, f64
 from saturate.prove import testing, tolerance
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
-from saturate.prove.goal import TRUE, Goal, is_approximate, normalized
-from saturate.prove.portfolio import MAX_ARITHMETIC_NODES, decide
+from saturate.prove.goal import TRUE, Goal, normalized
+from saturate.prove.portfolio import MAX_ARITHMETIC_NODES, decide_with_flushing
 from saturate.prove.reals import by_reals
-from saturate.prove.specified import settled, specified, throughout, unflushed
+from saturate.prove.specified import settled, specified, throughout
 from saturate.prove.sweeping import Sweeper
 from saturate.prove.testing import Lanes
 from saturate.prove.verdict import Counterexample, Verdict, combined
@@ -25,6 +26,7 @@ PROGRAM_SECONDS = 10.0
 MIN_LANES, QUICK_LANES, THOROUGH_LANES = 64, 2048, 1 << 14
 THOROUGH_ROUNDS = 8
 MAX_BYTES = 1 << 27
+SERIES = ("exp2", "log2", "sin")
 NAME = "program"
 
 
@@ -97,9 +99,13 @@ class Comparison:
             ):
                 self._refute(k, beyond, beyond[self.left[k]], beyond[self.right[k]])
 
-    def _refute(self, k: int, found: Assignment, left: int, right: int) -> None:
+    def _refute(self, k: int, found: Assignment, left: int, right: int) -> NoReturn:
         where = f"output {k}" if k < self.outputs else f"obligation {k - self.outputs}"
-        inputs = {x: found[x] for x in postorder([self.left[k], self.right[k]]) if x.name is not None}
+        inputs = {
+            x: found.get(x, bounds(x)[0] & x.type.mask)
+            for x in postorder([self.left[k], self.right[k]])
+            if x.name is not None
+        }
         raise Refuted(Counterexample.of(inputs, left, right, self.types[k], where))
 
     def prove(self, inputs: Lanes, budget: Budget) -> list[Verdict]:
@@ -146,14 +152,10 @@ class Comparison:
         if not is_last_turn or budget.is_spent():
             return None
         goal = Goal.of(left, right, throughout([left] if k < self.outputs else self.left, specified))
-        outcome = decide(goal, budget)
+        outcome = decide_with_flushing(goal, budget)
         if isinstance(outcome, dict):
-            self.test(testing.as_lanes(outcome, self.variables), budget)
             self._refute(k, outcome, outcome[goal.left], outcome[goal.right])
-        survives = Goal.implication(goal.assumptions, *throughout([right], unflushed))
-        if outcome and isinstance(flush := decide(survives, budget), dict):
-            self.test(testing.as_lanes(flush, self.variables), budget)
-        return outcome if outcome and isinstance(flush, str) else None
+        return outcome
 
 
 def _with_native_division(roots: Sequence[Expr]) -> list[Expr]:
@@ -168,10 +170,9 @@ def _with_native_division(roots: Sequence[Expr]) -> list[Expr]:
 
 
 def _spelled_out(reference: Sequence[Expr], candidate: Sequence[Expr]) -> set[Expr]:
-    """The approximations that no instruction computes as written: hardware takes a sine's angle in turns."""
-    kept = {node.op for node in candidate if node.op.name != "sin"}
-    shared = set(candidate)
-    return {node for node in reference if is_approximate(node) and node.op not in kept and node not in shared}
+    """The f64 functions that the candidate has no instruction for, and so computes by a series."""
+    kept = {node.op for node in candidate}
+    return {node for node in reference if node.type is f64 and node.op.name in SERIES and node.op not in kept}
 
 
 def equivalent(

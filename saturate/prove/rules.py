@@ -16,9 +16,9 @@ from saturate.prove import testing, tolerance
 from saturate.prove.bitvectors import Assignment, Solver
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal, is_approximate, normalized
-from saturate.prove.portfolio import decide
+from saturate.prove.portfolio import decide, decide_with_flushing
 from saturate.prove.reals import by_reals
-from saturate.prove.specified import specified, throughout, unflushed
+from saturate.prove.specified import specified, throughout
 from saturate.prove.testing import Lanes
 from saturate.prove.verdict import Counterexample, Verdict, combined
 from saturate.rules.rule import REFINING_STAGES, Instance, Rule, Ruleset
@@ -37,6 +37,7 @@ class Case:
         self.refines = rule.stage in REFINING_STAGES
         left, right, *conditions = normalized([instance.left, instance.right, *instance.conditions])
         conditions += _licensed(rule.licences, left)
+        self.conditions = tuple(normalized(conditions))
         conditions += throughout([left], specified) if self.refines else []
         self.sides = Goal.of(left, right, conditions)
         self.goal = self.sides
@@ -79,14 +80,15 @@ class Case:
         """False only if the conditions are proved never to hold."""
         if self.tested:
             return True
-        solver = Solver(self.goal.assumptions, budget)
+        solver = Solver(self.conditions, budget)
         if answer := solver.is_satisfiable():
             found = {x: solver.bits(x) for x in self.goal.variables if x in solver.script.terms}
             self.parents = testing.as_lanes(found, self.goal.variables)
         return answer is not False
 
     def prove(self, budget: Budget) -> Verdict:
-        outcome = self._over_the_reals(budget) if self.is_inexact else self._exactly(budget)
+        exactly = decide_with_flushing if self.refines else decide
+        outcome = self._over_the_reals(budget) if self.is_inexact else exactly(self.goal, budget)
         if isinstance(outcome, str):
             return Verdict(self.rule.name, "proved", outcome)
         if outcome:
@@ -97,16 +99,6 @@ class Case:
                 return refutation
         how = "to a tolerance" if self.is_inexact else "no proof"
         return Verdict(self.rule.name, "tested", f"{how} at {self._types}")
-
-    def _exactly(self, budget: Budget) -> str | Assignment | None:
-        outcome = decide(self.goal, budget)
-        if isinstance(outcome, str) and self.refines:
-            survives = Goal.implication(self.goal.assumptions, *throughout([self.sides.right], unflushed))
-            if not isinstance(found := decide(survives, budget), str):
-                return found and testing.counterexample(
-                    self.goal, testing.as_lanes(found, self.goal.variables), True
-                )
-        return outcome
 
     def _over_the_reals(self, budget: Budget) -> str | Assignment | None:
         if by_reals(self.sides, budget.part(budget.left / 2)):
@@ -202,7 +194,8 @@ def check_user_rules(ruleset: Ruleset) -> None:
     """Raises RuleError for a rule that is wrong, and warns of one that can't be decided."""
     for rule in ruleset.rules:
         subject = f"{rule.place or ruleset.name}: the rule {rule.name}"
-        if "native" in rule.licences and not rule.place.rpartition(":")[0].endswith(".target"):
+        is_of_a_target = rule.stage == "select" or rule.place.rpartition(":")[0].endswith(".target")
+        if "native" in rule.licences and not is_of_a_target:
             raise RuleError(f"{subject} needs `native`, which only a target file may use")
         verdict = prove_rule(rule, USER_RULE_SECONDS)
         if verdict.status == "refuted":

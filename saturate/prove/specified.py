@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from saturate.ir.expr import Expr, apply, postorder
+from saturate.ir.expr import Expr, apply, postorder, var, with_args
 from saturate.ir.functions import select
 from saturate.ir.signless import build
 from saturate.ir.types import f32
@@ -67,3 +67,19 @@ def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
         parts = [part for part in dict.fromkeys([*below, *conditions(node)]) if part is not TRUE]
         holds[node] = reduce(lambda a, b: a & b, parts) if parts else TRUE
     return [holds[root] for root in roots]
+
+
+def with_flushes(root: Expr) -> Expr:
+    """The expression with a free choice, wherever an operator meets an f32 subnormal, to flush it."""
+    done: dict[Expr, Expr] = {}
+
+    def flushed(value: Expr, place: str) -> Expr:
+        keeps = var(f"{place} of {root.digest} keeps subnormals", TRUE.type) | is_normal(value)
+        return select(keeps, value, select(value < 0, f32(-0.0), f32(0.0)))
+
+    for number, node in enumerate(postorder([root])):
+        touched, args = set(touched_floats(node)), [done[arg] for arg in node.args]
+        for k, arg in enumerate(node.args):
+            args[k] = flushed(args[k], f"{number}.{k}") if arg in touched else args[k]
+        done[node] = flushed(with_args(node, args), str(number)) if node in touched else with_args(node, args)
+    return done[root]

@@ -1,0 +1,171 @@
+"""Proves the integer analysis by running its very functions on symbolic facts.
+
+Each function is proved against the contracts of those it calls: transfers against `within`, and that against
+`_tightened`. The concrete result comes from the operator's SMT meaning.
+"""
+
+import itertools
+
+import pytest
+
+from saturate.analysis import integers
+from saturate.analysis.integers import Bits
+from saturate.errors import TypingError
+from saturate.ir.expr import make, var
+from saturate.ir.opcode import opcode
+from saturate.ir.operators import operator
+from saturate.ir.types import INTEGERS, bool_, i8, i32, u8, u32
+from saturate.prove.bitvectors import Script
+from saturate.prove.goal import COSTLY
+
+slow = pytest.mark.slow
+WIDTHS = [1, 8, *(pytest.param(width, marks=slow) for width in (16, 32, 64))]
+
+
+def admits(facts, value, width):
+    """That the facts are well formed and true of the value."""
+    mask, half = (1 << width) - 1, 1 << width - 1
+    signed = (value ^ half) - half
+    chains = (
+        [0, facts.low, value, facts.high, mask],
+        [-half, facts.signed_low, signed, facts.signed_high, half - 1],
+    )
+    holds = (facts.zeros & ~(mask & ~value) == 0) & (facts.ones & ~value == 0)
+    for chain in chains:
+        for a, b in itertools.pairwise(chain):
+            holds &= a <= b
+    return holds
+
+
+def any_facts_of(path, value, width):
+    mask, half = (1 << width) - 1, 1 << width - 1
+    facts = Bits(
+        *(path.integer(*ends) for ends in [(0, mask)] * 2 + [(-half, half - 1)] * 2 + [(0, mask)] * 2)
+    )
+    path.assume(admits(facts, value, width))
+    return facts
+
+
+def reach(width):
+    """How far the intervals that `within` is proved for may lie from zero."""
+    return 1 << 2 * width + 2
+
+
+def promises(value, width, intervals, zeros, ones):
+    """The precondition of `within`."""
+    mask = (1 << width) - 1
+    holds = (value & zeros == 0) & (~value & ones & mask == 0)
+    for start, end in intervals:
+        holds &= (-reach(width) <= start) & (start + (value - start & mask) <= end) & (end <= reach(width))
+    return holds
+
+
+@pytest.fixture
+def is_sound(holds_on_every_path, monkeypatch):
+    """Whether `compute(path)`, which gives a value and a function that gives its facts, is always right."""
+
+    def check(width, compute, max_shift):
+        def scenario(path):
+            value, analyse = compute(path)
+
+            def within(stated_width, *intervals, zeros=0, ones=0):
+                assert stated_width == width and len(intervals) <= 4
+                path.claim(promises(value, width, intervals, zeros, ones))
+                return any_facts_of(path, value, width)
+
+            monkeypatch.setattr(integers, "within", within)
+            path.claim(admits(analyse(), value, width))
+
+        return holds_on_every_path(scenario, integers, max_shift)
+
+    return check
+
+
+def transfer_is_sound(is_sound, op, transfer):
+    def compute(path):
+        node = make(op, *(var(f"x{k}", type_) for k, type_ in enumerate(op.operands)))
+        script = Script([node])
+        path.lines += script.lines[1:]
+        value, *args = (path.unsigned(script.terms[x], x.type.bits) for x in (node, *node.args))
+        facts = [any_facts_of(path, arg, type_.bits) for arg, type_ in zip(args, op.operands, strict=True)]
+        return value, lambda: transfer(op, *facts)
+
+    return is_sound(op.type.bits, compute, 2 * max(op.type.bits, op.operands[0].bits))
+
+
+def opcodes(name, types):
+    for type_, result in itertools.product(types, [bool_, *INTEGERS] if operator(name).converts else [None]):
+        try:
+            op = opcode(name, (type_,) * operator(name).arity, result)
+        except TypingError:
+            continue
+        if result is not type_ and (name != "cast" or 8 in (type_.bits, result.bits) or type_.bits == 32):
+            yield op
+
+
+def transfer_cases():
+    for name in integers.TRANSFERS:
+        for op in opcodes(name, [bool_, u8, i8]):
+            yield pytest.param(op, id=op.label, marks=[slow] if name in COSTLY else [])
+        if name not in (*COSTLY, "shl"):
+            for op in opcodes(name, [u32, i32]):
+                yield pytest.param(op, id=op.label, marks=slow)
+
+
+@pytest.mark.parametrize("op", list(transfer_cases()))
+def test_transfer(is_sound, op):
+    assert transfer_is_sound(is_sound, op, integers.TRANSFERS[op.name])
+
+
+@pytest.mark.parametrize(
+    ("name", "mistaken_for"), [("sub", "add"), ("shr", "shl"), ("le", "lt"), ("div", "floordiv")]
+)
+def test_a_wrong_transfer_is_caught(is_sound, name, mistaken_for):
+    assert not transfer_is_sound(is_sound, opcode(name, (i8, i8)), integers.TRANSFERS[mistaken_for])
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_meet(is_sound, width):
+    def compute(path):
+        value = path.integer(0, (1 << width) - 1)
+        a, b = (any_facts_of(path, value, width) for _ in range(2))
+        return value, lambda: integers.meet(a, b, width)
+
+    assert is_sound(width, compute, width)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("side", [0, 1])
+def test_join(is_sound, width, side):
+    def compute(path):
+        values = [path.integer(0, (1 << width) - 1) for _ in range(2)]
+        a, b = (any_facts_of(path, value, width) for value in values)
+        return values[side], lambda: integers.join(a, b, width)
+
+    assert is_sound(width, compute, width)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_tightened(holds_on_every_path, width):
+    def scenario(path):
+        value = path.integer(0, (1 << width) - 1)
+        path.claim(admits(integers._tightened(width, *any_facts_of(path, value, width)), value, width))
+
+    assert holds_on_every_path(scenario, integers, width + 1)
+
+
+@pytest.mark.parametrize(
+    ("width", "count"),
+    [(1, 1), (8, 0), (8, 1), (8, 2)]
+    + [pytest.param(*case, marks=slow) for case in [(1, 4), (8, 3), (8, 4), (16, 2), (32, 2), (64, 2)]],
+)
+def test_within(holds_on_every_path, monkeypatch, width, count):
+    def scenario(path):
+        value = path.integer(0, (1 << width) - 1)
+        zeros, ones, *ends = (path.integer(-reach(width), reach(width)) for _ in range(2 + 2 * count))
+        intervals = list(itertools.batched(ends, 2))
+        path.assume(promises(value, width, intervals, zeros, ones))
+        monkeypatch.setattr(integers, "_tightened", lambda _, *facts: Bits(*facts))
+        path.claim(admits(integers.within(width, *intervals, zeros=zeros, ones=ones), value, width))
+
+    assert holds_on_every_path(scenario, integers, width)
