@@ -61,7 +61,7 @@ def from_networkx(graph: nx.DiGraph[Any]) -> Program:
     operands = {key: _operands(graph, key) for key in order}
     return from_json(
         {
-            "name": graph.name or "program",
+            "name": graph.graph.get("name", "program"),
             "inputs": [{**graph.nodes[key], "name": str(key)} for key in inputs],
             "nodes": [
                 {**graph.nodes[key], "id": str(key), "args": operands[key]}

@@ -10,6 +10,7 @@ from saturate.errors import InputError, SaturateError, unknown
 from saturate.frontends.json_text import decode
 from saturate.ir.expr import Expr, const, from_bits, make, postorder, var
 from saturate.ir.opcode import opcode
+from saturate.ir.operators import operator
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.types import DType, dtype
 
@@ -82,14 +83,17 @@ def _field(fields: Mapping[str, Any], key: str, kind: type, default: object = No
 
 
 def _input(fields: Mapping[str, Any]) -> Expr:
-    return var(fields["name"], _field(fields, "type", str), fields.get("range"))
+    type_, bounds = dtype(_field(fields, "type", str)), fields.get("range")
+    if type_.is_integer and isinstance(bounds, list):
+        bounds = [_number(bound, type_) for bound in bounds]
+    return var(fields["name"], type_, bounds)
 
 
 def _node(fields: Mapping[str, Any], values: dict[str, Expr], nodes: list[Any]) -> Expr:
     name = _field(fields, "op", str)
     if name == "const":
         return _constant(fields, dtype(_field(fields, "type", str)))
-    type_ = dtype(fields["type"]) if "type" in fields else None
+    entry, type_ = operator(name), dtype(fields["type"]) if "type" in fields else None
     if name == "var":
         raise InputError("a variable belongs in 'inputs'")
     ids = _field(fields, "args", list)
@@ -97,29 +101,34 @@ def _node(fields: Mapping[str, Any], values: dict[str, Expr], nodes: list[Any]) 
         args = [values[id_] for id_ in ids]
     except (KeyError, TypeError):
         raise InputError(_why_missing(ids, values, nodes)) from None
-    op = opcode(name, tuple([arg.type for arg in args]), type_)
+    op = opcode(entry, tuple([arg.type for arg in args]), type_)
     return args[0] if op.operator.converts and op.operands == (type_,) else make(op, *args)
 
 
 def _constant(fields: Mapping[str, Any], type_: DType) -> Expr:
     if "value" not in fields:
         raise InputError("the key 'value' is missing")
-    value = fields["value"]
-    if isinstance(value, str):
-        try:
-            value = float(value) if type_.is_float else int(value, 0)
-        except ValueError:
-            raise InputError(f"{reprlib.repr(value)} is not a number of type {type_}") from None
-    elif isinstance(value, float) and not type_.is_float:
-        if not (value.is_integer() and abs(value) < 2**53):
-            raise InputError(f"{type_} needs an integer, not {value}")
-        value = int(value)
+    value = _number(fields["value"], type_)
     if value != value and "bits" in fields:
         payload = from_bits(type_.unsigned.encode(_field(fields, "bits", int)), type_)
         if payload.value == payload.value:
             raise InputError("'bits' is not the bit pattern of a NaN")
         return payload
     return const(value, type_)
+
+
+def _number(value: Any, type_: DType) -> Any:
+    """Other programs write integers as 28.0 or as strings, and JSON has no hexadecimal and no infinity."""
+    if isinstance(value, str):
+        try:
+            return float(value) if type_.is_float else int(value, 0)
+        except ValueError:
+            raise InputError(f"{reprlib.repr(value)} is not a number of type {type_}") from None
+    if isinstance(value, float) and not type_.is_float:
+        if not (value.is_integer() and abs(value) < 2**53):
+            raise InputError(f"{type_} needs an integer, not {value}")
+        return int(value)
+    return value
 
 
 def _why_missing(operands: list[Any], values: dict[str, Expr], nodes: list[Any]) -> str:

@@ -46,6 +46,12 @@ def _value_at(text: str, start: int) -> tuple[Any, int]:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Malformed("the JSON is cut off", len(text.rstrip()) - start) from None
         cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+        if text.startswith(("#", "//", "/*"), error.pos):
+            cause = "JSON has no comments"
+        elif text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
+            cause = "a comma stands before the closing bracket"
+        elif cause == "expecting value":
+            cause = f"expected a value, not {text[error.pos : error.pos + 12].partition('\n')[0]!r}"
         raise Malformed(f"invalid JSON in column {error.colno}: {cause}", error.pos - start) from None
     except RecursionError:
         raise Malformed("the JSON is nested too deeply") from None

@@ -86,6 +86,17 @@ def evaluate_named(roots: Sequence[Expr], given: Mapping[str, Any]) -> list[Arra
 
 
 def _as_input(variable: Expr, given: Any) -> Array:
+    try:
+        return _converted(variable, given)
+    except TypingError:
+        raise
+    except (TypeError, ValueError, OverflowError):
+        raise TypingError(
+            f"the values of {variable.name!r} must be numbers of type {variable.type}"
+        ) from None
+
+
+def _converted(variable: Expr, given: Any) -> Array:
     type_ = variable.type
     # Through objects, because NumPy makes floats of a list that mixes small and 64-bit integers.
     array = np.asarray(given, None if type_.is_float or isinstance(given, np.ndarray) else object)

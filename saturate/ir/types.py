@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import reprlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -92,7 +93,7 @@ class DType:
         """The bit pattern of a number. Floats round to the type; integers must fit it."""
         number = value.item() if isinstance(value, np.generic) else value
         if not isinstance(number, numbers.Real):
-            raise TypingError(f"{value!r} is not a number")
+            raise TypingError(f"{reprlib.repr(value)} is not a number")
         if self.is_float:
             try:
                 real = math.nan if number != number else float(number)

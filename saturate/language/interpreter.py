@@ -2,6 +2,7 @@
 
 import ast
 import math
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -76,6 +77,8 @@ class Interpreter:
             raise
         except (SaturateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise SourceError(f"{self.place(node)}: {error}") from None
+        except RecursionError:
+            raise SourceError(f"{self.place(node)}: this is nested too deeply") from None
 
     # Statements
 
@@ -94,8 +97,10 @@ class Interpreter:
         match statement:
             case ast.Expr(ast.Constant(str())) | ast.Pass():
                 pass
-            case ast.Assign([target], value):
-                self.bind(target, self.evaluate(value, scope), scope)
+            case ast.Assign(targets, value):
+                result = self.evaluate(value, scope)
+                for target in targets:
+                    self.bind(target, result, scope)
             case ast.AugAssign(ast.Name(name) as target, symbol, value):
                 scope[name] = self._operate(symbol, *(self.evaluate(x, scope) for x in (target, value)))
             case ast.For(target, items, body, []):
@@ -124,7 +129,7 @@ class Interpreter:
 
     def sequence(self, value: object) -> tuple[Any, ...]:
         if not isinstance(value, tuple):
-            raise InputError(f"expected a tuple, not {value!r}")
+            raise InputError(f"expected a tuple, not {reprlib.repr(value)}")
         return value
 
     def result_of(self, body: Sequence[ast.stmt], scope: Scope) -> Any:
@@ -157,12 +162,23 @@ class Interpreter:
         if self._steps > MAX_STEPS:
             raise InputError(f"the file expands to more than {MAX_STEPS:,} steps")
 
+    def _counted(self, value: Any) -> Any:
+        """Tuples count as written out, so that nesting shared ones can't make a value without bound."""
+        waiting = [value]
+        while waiting:
+            if type(items := waiting.pop()) is tuple:
+                self._count(len(items))
+                waiting += items
+        return value
+
     def _combine(self, node: ast.expr, parts: list[Any], scope: Scope) -> Any:
         match node:
             case ast.Name(name):
-                if name not in scope:
+                if name in scope:
+                    return scope[name]
+                if name.lower() not in SPELLINGS:
                     raise InputError(unknown("name", name, scope))
-                return scope[name]
+                return SPELLINGS[name.lower()]
             case ast.Constant(bool() | int() | float() | str() as value):
                 return value
             case ast.BinOp(op=symbol):
@@ -170,7 +186,7 @@ class Interpreter:
             case ast.Call(keywords=keywords) if all(keyword.arg for keyword in keywords):
                 split = len(parts) - len(keywords)
                 named = {str(keyword.arg): x for keyword, x in zip(keywords, parts[split:], strict=True)}
-                return self.call(parts[0], parts[1:split], named)
+                return self._counted(self.call(parts[0], parts[1:split], named))
             case ast.Compare(ops=symbols):
                 return reduce(lambda a, b: a & b, map(self._operate, symbols, parts, parts[1:]))
             case ast.UnaryOp(ast.Not()):
@@ -180,7 +196,7 @@ class Interpreter:
             case ast.BoolOp(symbol):
                 return (all if isinstance(symbol, ast.And) else any)(parts)
             case ast.Tuple() | ast.List():
-                return tuple(parts)
+                return self._counted(tuple(parts))
             case ast.IfExp():
                 return parts[1] if parts[0] else parts[2]
             case ast.Attribute(attr=name) if isinstance(parts[0], DType):
@@ -196,6 +212,10 @@ class Interpreter:
             raise InputError(f"this operator ({type(symbol).__name__}) is not allowed here")
         python = SYMBOLS[type(symbol)].python
         if any(isinstance(operand, Expr) for operand in operands):
+            if isinstance(symbol, ast.Pow):
+                raise InputError("** is for plain numbers; multiply, or use exp2")
+            if not all(isinstance(operand, Expr | int | float) for operand in operands):
+                raise InputError(f"{SYMBOLS[type(symbol)].text} needs numbers or expressions")
             return python(*self._literals(operands))
         if not isinstance(symbol, ast.Eq | ast.NotEq):
             if not all(isinstance(operand, int | float) for operand in operands):
@@ -226,7 +246,7 @@ class Interpreter:
         if isinstance(function, DType) and len(args) == 1 and not named:
             return function(self.literal(args[0], function))
         if not callable(function):
-            raise InputError(f"{function!r} can't be called")
+            raise InputError(f"{reprlib.repr(function)} can't be called")
         builtin: Callable[..., Any] = function
         return builtin(*(self._literals(args) if isinstance(function, partial) else args), **named)
 

@@ -23,6 +23,5 @@ def _from_bits(bits: int, type_: DType) -> Expr:
 
 def vocabulary() -> Scope:
     scope = {k: v for k, v in builtins().items() if k not in OPERATORS or OPERATORS[k].scope != "condition"}
-    shouted = {name.upper(): value for name, value in scope.items() if isinstance(value, DType)}
     as_in_python = {"minimum": scope["min"], "maximum": scope["max"], "cast": cast, "range": _range}
-    return scope | shouted | as_in_python | {"from_bits": _from_bits}
+    return scope | as_in_python | {"from_bits": _from_bits}

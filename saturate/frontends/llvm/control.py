@@ -25,6 +25,8 @@ def targets(terminator: Instruction) -> list[str]:
         return [*(phrase[1] for phrase in syntax.inside(cases)[1:]), default]
     if terminator.opcode == "br":
         return [phrase[1] for phrase in terminator.operands if phrase[0] == "label"]
+    if terminator.opcode not in ("ret", "unreachable"):
+        raise UnsupportedError(f"the instruction {terminator.opcode} is not supported")
     return [EXIT] if terminator.opcode == "ret" else []
 
 

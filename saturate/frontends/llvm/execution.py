@@ -264,7 +264,8 @@ class Call:
             starts = range(offset % stride, region.table_size, stride)
             entries = {(at - offset) // stride: self._read(Pointer(region, at), type_) for at in starts}
             return pick(index, entries) if entries else from_bits(0, type_)
-        raise UnsupportedError(f"a load from {region.name} is not supported; pass the value as an argument")
+        place = region.name if index is None else f"a computed address in {region.name}"
+        raise UnsupportedError(f"a load from {place} is not supported; pass the value as an argument")
 
     def _do_store(self, value: Phrase, address: Phrase) -> Value:
         _refuse_ordered(value)
@@ -300,7 +301,7 @@ class Call:
         head, symbol, args = call
         if callee := self.run.module.functions.get(symbol):
             return self._inline(callee, head, args)
-        if (name := intrinsics.stem(symbol)) is None or (symbol[:6] != "@llvm." and not args):
+        if (name := intrinsics.stem(symbol, [syntax.type_word(phrase) for phrase in (head, *args)])) is None:
             raise UnsupportedError(f"a call of {symbol}, which is not defined here, is not supported")
         if name in _THREAD_IDS:
             thread_id = var(name.removeprefix("amdgcn.").replace(".", "_"), u32, _THREAD_IDS[name])

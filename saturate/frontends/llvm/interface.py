@@ -7,7 +7,7 @@ from saturate.errors import UnsupportedError
 from saturate.frontends.llvm import syntax
 from saturate.frontends.llvm.execution import Call, Run, Value
 from saturate.frontends.llvm.memory import Memory, Pointer, Region
-from saturate.frontends.llvm.module import Module
+from saturate.frontends.llvm.module import Module, Type
 from saturate.frontends.llvm.syntax import Function, Phrase
 from saturate.ir.expr import Expr, cast, from_bits, postorder, substitute, var
 from saturate.ir.program import Program
@@ -28,6 +28,7 @@ def translate(module: Module, function: Function, name: str) -> Program:
     outputs = call.result()
     if any(isinstance(output, Pointer) for output in outputs):
         raise UnsupportedError("returning a pointer is not supported")
+    _whole(module.type(function.head))
     outputs = [*outputs, *_stored(module, function, args, call.memory)]
     if not outputs:
         raise UnsupportedError("the function returns nothing and stores nothing through its arguments")
@@ -58,10 +59,14 @@ def _argument(module: Module, parameter: Phrase, number: int) -> Value:
         if syntax.attribute(parameter, "byval"):
             raise UnsupportedError(f"{name} is passed in memory, which is not supported; pass its fields")
         return [Pointer(Region(name, is_callers=not syntax.attribute(parameter, "sret")))]
-    type_ = module.type(parameter)
-    if odd := next((scalar for _, scalar in type_.scalars if scalar.dtype.bits != scalar.bits), None):
-        raise UnsupportedError(f"an argument of type {odd.text} is not supported")
+    type_ = _whole(module.type(parameter))
     return [var(f"{name}_{k}" if type_.members else name, t.dtype) for k, (_, t) in enumerate(type_.scalars)]
+
+
+def _whole(type_: Type) -> Type:
+    if odd := next((scalar for _, scalar in type_.scalars if scalar.dtype.bits != scalar.bits), None):
+        raise UnsupportedError(f"an argument or result of type {odd.text} is not supported")
+    return type_
 
 
 def _stored(module: Module, function: Function, args: list[Value], memory: Memory) -> Iterator[Expr]:

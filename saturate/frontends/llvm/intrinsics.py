@@ -56,12 +56,15 @@ _C_LIBRARY = {"fmin": "minnum", "fmax": "maxnum"} | {
 }
 
 
-def stem(symbol: str) -> str | None:
+def stem(symbol: str, signature: list[str]) -> str | None:
     """An intrinsic's name without `llvm.` and its types, or that of the one a function of math.h equals."""
     if symbol.startswith("@llvm."):
         name = symbol.removeprefix("@llvm.")
         return name[:14] if name.startswith("amdgcn.mul.i24") else _TYPE_SUFFIX.sub("", name)
-    return _C_LIBRARY.get(symbol[1:].removesuffix("f"))
+    name = symbol[1:].removesuffix("f")
+    arity = {"fma": 3, "fmin": 2, "fmax": 2, "copysign": 2}.get(name, 1)
+    is_standard = signature == ["float" if symbol.endswith("f") else "double"] * (1 + arity)
+    return _C_LIBRARY.get(name) if is_standard else None
 
 
 def meaning(name: str) -> Meaning:

@@ -5,6 +5,7 @@ from tinygrad.dtype import DType as TinyType
 from tinygrad.uop import GroupOp, Ops
 from tinygrad.uop.ops import KernelInfo, UOp, range_str
 
+from saturate.analysis.facts import bits_known
 from saturate.errors import InputError
 from saturate.ir.expr import Expr, apply, bitcast, cast, const, var
 from saturate.ir.functions import select
@@ -51,11 +52,18 @@ class Arithmetic:
 
     def __init__(self, graph: UOp) -> None:
         self.graph, self.order = graph, list(graph.toposort())
+        # tinygrad's index type has no width. Its own bounds are too loose to choose one, as on xor.
+        weak = [uop for uop in self.order if uop.dtype is dtypes.weakint and uop.op is not Ops.CONST]
+        self._read(i64)
+        values = (self._inputs.get(uop, self.computed.get(uop)) for uop in weak)
+        bounds = [end for value in values if value is not None for end in bits_known(value).interval(i64)]
+        fits = bounds and i32.min <= min(bounds) and max(bounds) <= i32.max
+        if fits and not any(map(_meets_wide_literal, self.order)):
+            self._read(i32)
+
+    def _read(self, index_type: DType) -> None:
         self._types = {tiny: type_ for type_, tiny in TINY_TYPES.items()}
-        self._types[dtypes.weakfloat] = self._types[dtypes.default_float]
-        weak = [uop for uop in self.order if uop.dtype is dtypes.weakint]
-        fits = all(i32.min <= uop.vmin and uop.vmax <= i32.max for uop in weak if uop.op is not Ops.CONST)
-        self._types[dtypes.weakint] = i32 if fits and not any(map(_meets_wide_literal, self.order)) else i64
+        self._types |= {dtypes.weakint: index_type, dtypes.weakfloat: self._types[dtypes.default_float]}
         self.sources: dict[Expr, UOp] = {}
         self._inputs: dict[UOp, Expr] = {}
         self._names: set[str] = set()
@@ -69,7 +77,7 @@ class Arithmetic:
                 self.computed[uop] = None if uop.op is Ops.CONST else self._translate(uop)
         self.roots = self._find_roots()
         outputs = [self._value(root) for root in self.roots]
-        name = graph.arg.function_name if isinstance(graph.arg, KernelInfo) else "program"
+        name = self.graph.arg.function_name if isinstance(self.graph.arg, KernelInfo) else "program"
         self.program = Program(outputs, self.sources, name)
 
     def _is_scalar(self, uop: UOp) -> bool:
@@ -149,7 +157,7 @@ class Arithmetic:
         """tinygrad shifts every bit out when the amount reaches the width, where ours count modulo it."""
         value, amount = self._value(uop.src[0], type_), self._value(uop.src[1])
         shifted = apply(uop.op.name.lower(), value, self._value(uop.src[1], type_))
-        if uop.src[1].vmax < type_.bits:
+        if bits_known(amount).high < type_.bits:
             return shifted
         emptied = value >> type_.bits - 1 if uop.op is Ops.SHR and type_.is_signed else 0
         return select(amount < type_.bits, shifted, emptied)

@@ -1,14 +1,17 @@
 """Puts rewritten arithmetic back into the UOp graph that it came from."""
 
+import itertools
+import operator
 from collections.abc import Sequence
 
 from tinygrad.dtype import dtypes
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import UOp
 
+from saturate.analysis.facts import bits_known
 from saturate.frontends.tinygrad.reader import SAME_MEANING, TINY_TYPES, Arithmetic
 from saturate.ir.derived import inline_derived
-from saturate.ir.expr import Expr, const, postorder, with_args
+from saturate.ir.expr import Expr, apply, cast, const, postorder, with_args
 from saturate.ir.functions import div, rem, select, trunc
 from saturate.ir.types import bool_
 
@@ -37,10 +40,19 @@ def with_outputs(arithmetic: Arithmetic, outputs: Sequence[Expr]) -> UOp:
     return improved.get(arithmetic.graph, writer.rebuilt[arithmetic.graph])
 
 
+def _may_overflow(node: Expr) -> bool:
+    if not node.type.is_signed or node.op.name not in ("add", "sub", "mul", "neg"):
+        return False
+    corners = itertools.product(*(bits_known(arg).interval(node.type) for arg in node.args))
+    exact = getattr(operator, node.op.name)
+    return any(not node.type.min <= exact(*corner) <= node.type.max for corner in corners)
+
+
 class _Writer:
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.sources = arithmetic.sources
         self.available = _IN_EVERY_RENDERER | {uop.op for uop in arithmetic.order}
+        self._original = set(postorder(arithmetic.program.outputs))
         self.rebuilt: dict[UOp, UOp] = {}
         self._written: dict[Expr, UOp | None] = {}
         self._bit_of = {variable: 1 << k for k, variable in enumerate(self.sources)}
@@ -49,7 +61,12 @@ class _Writer:
     def lowered(self, roots: Sequence[Expr]) -> list[Expr]:
         roots, done = inline_derived(roots), dict[Expr, Expr]()
         for node in postorder(roots):
-            done[node] = self._lower(with_args(node, [done[arg] for arg in node.args]))
+            args = [done[arg] for arg in node.args]
+            if node not in self._original and _may_overflow(node):  # which C leaves undefined
+                unsigned = (cast(x, node.type.unsigned) for x in args)
+                done[node] = cast(self._lower(apply(node.op.name, *unsigned)), node.type)
+            else:
+                done[node] = self._lower(with_args(node, args))
         return [done[root] for root in roots]
 
     def _lower(self, node: Expr) -> Expr:
@@ -61,10 +78,7 @@ class _Writer:
         match name:
             case "shl" | "shr":
                 amount = b & type_.bits - 1 if b.bits is None else const(b.bits % type_.bits, type_)
-                is_masked = b.op.name == "and" and any(
-                    x.bits is not None and x.bits < type_.bits for x in b.args
-                )
-                return node if is_masked else with_args(node, [a, amount])
+                return node if bits_known(b).high < type_.bits else with_args(node, [a, amount])
             case "not":
                 return a != const(True, bool_) if type_ is bool_ else a ^ type_.wrap(-1)
             case "neg":
