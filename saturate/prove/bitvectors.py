@@ -66,21 +66,22 @@ class Script:
 
 
 class Solver:
-    """Looks for values that meet some conditions and, if two sides are given, tell them apart."""
+    """Looks for values that meet some conditions."""
 
-    def __init__(self, conditions: Sequence[Expr], budget: Budget, sides: Sequence[Expr] = ()) -> None:
+    def __init__(self, conditions: Sequence[Expr], budget: Budget, terms: Sequence[Expr] = ()) -> None:
         import bitwuzla
 
-        self.script = script = Script([*conditions, *sides])
+        self.script = script = Script([*conditions, *terms])
         for condition in conditions:
             script.require(f"(= {script.terms[condition]} #b1)")
-        if sides:
-            script.require(f"(distinct {' '.join(script.terms[side] for side in sides)})")
         options = bitwuzla.Options()
         options.set(bitwuzla.Option.PRODUCE_MODELS, True)
         self.parser: Any = bitwuzla.Parser(bitwuzla.TermManager(), options)
         self.parser.configure_terminator(budget.is_spent)
         self.parser.parse("\n".join(script.lines), True, False)
+
+    def require(self, formula: str) -> None:
+        self.parser.bitwuzla().assert_formula(self.parser.parse_term(formula))
 
     def is_satisfiable(self) -> bool | None:
         """None if the budget ran out."""
@@ -94,8 +95,7 @@ class Solver:
         """Each value that an integer can take, then None if the budget ran out before the last."""
         while answer := self.is_satisfiable():
             yield (bits := self.bits(node))
-            other = f"(distinct {self.script.terms[node]} {smtlib.vector(bits, node.type.bits)})"
-            self.parser.bitwuzla().assert_formula(self.parser.parse_term(other))
+            self.require(f"(distinct {self.script.terms[node]} {smtlib.vector(bits, node.type.bits)})")
         if answer is None:
             yield None
 
@@ -111,6 +111,7 @@ def by_bit_vectors(goal: Goal, budget: Budget) -> bool | Assignment:
     if sum(map(_gates, goal.nodes)) > GATES_A_SECOND * (budget.left + 0.5):
         return False
     solver = Solver(goal.assumptions, budget, (goal.left, goal.right))
+    solver.require(f"(distinct {solver.script.terms[goal.left]} {solver.script.terms[goal.right]})")
     if answer := solver.is_satisfiable():
         return {node: solver.bits(node) for node in (*goal.variables, goal.left, goal.right)}
     return answer is False

@@ -23,7 +23,7 @@ def is_hard(node: Expr) -> bool:
 def _values(node: Expr, goal: Goal, budget: Budget) -> list[int] | None:
     """All that the node can be under the easy assumptions, if that is little."""
     easy = [condition for condition in goal.assumptions if not any(map(is_hard, postorder([condition])))]
-    solver = Solver([*easy, build("eq", node.type, node, node)], budget)
+    solver = Solver(easy, budget, [node])
     values = list(itertools.islice(solver.values_of(node), MAX_VALUES + 1))
     known = sorted(value for value in values if value is not None)
     return known if len(known) == len(values) <= MAX_VALUES else None

@@ -24,7 +24,8 @@ MAX_SPLITS = 4
 MAX_ARITHMETIC_NODES = 1500
 
 
-def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS) -> Outcome:
+def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str = "") -> Outcome:
+    """The favourite method goes first."""
     if goal.is_trivial:
         return "normal form"
     seconds, round_, open_cases = FIRST_ROUND, 0, None
@@ -35,7 +36,7 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS) -> Outcome:
             seconds_to_exhaust = None
             if found := testing.by_exhaustion(goal, budget):
                 return "exhaustion" if found is True else found
-        for name, method in _methods(goal, round_):
+        for name, method in sorted(_methods(goal, round_), key=lambda entry: entry[0] != favourite):
             if found := not budget.is_spent() and method(budget.part(seconds)):
                 return name if found is True else _confirmed(goal, found)
         if round_ == 0 and splits and not budget.is_spent():
@@ -48,16 +49,16 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS) -> Outcome:
 
 def decide_with_flushing(goal: Goal, budget: Budget) -> Outcome:
     """The goal must hold even on a target that flushes the f32 subnormals of its right side."""
-    outcome = decide(goal, budget)
-    if not isinstance(outcome, str):
-        return outcome
     meets_none = Goal.implication(goal.assumptions, *throughout([goal.right], unflushed))
-    if isinstance(decide(meets_none, budget.part(budget.left / 2)), str):
-        return outcome
+    if isinstance(decide(meets_none, budget.part(budget.left / 3)), str):
+        return decide(goal, budget)
     found = decide(Goal.of(goal.left, with_flushes(goal.right), goal.assumptions), budget)
-    if isinstance(found, dict):
-        return testing.counterexample(goal, testing.as_lanes(found, goal.variables), may_flush=True)
-    return found
+    if not isinstance(found, dict):
+        return found
+    if seen := testing.counterexample(goal, testing.as_lanes(found, goal.variables), may_flush=True):
+        return seen
+    unflushed_outcome = decide(goal, budget)
+    return unflushed_outcome if isinstance(unflushed_outcome, dict) else None
 
 
 def _methods(goal: Goal, round_: int) -> Iterator[tuple[str, Method]]:
@@ -88,6 +89,11 @@ def _confirmed(goal: Goal, found: Assignment) -> Assignment | None:
 
 def _work_through(open_cases: list[Goal], budget: Budget, seconds_each: float, splits: int) -> bool:
     """Removes the cases that it proves, and stops at the first that it doesn't."""
-    while open_cases and isinstance(decide(open_cases[-1], budget.part(seconds_each), splits), str):
+    method = ""
+    while open_cases:
+        outcome = decide(open_cases[-1], budget.part(seconds_each), splits, method)
+        if not isinstance(outcome, str):
+            return False
+        method = outcome
         open_cases.pop()
-    return not open_cases
+    return True

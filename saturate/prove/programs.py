@@ -144,12 +144,13 @@ class Comparison:
         self, k: int, form: Expr, sweeper: Sweeper, budget: Budget, is_last_turn: bool
     ) -> str | None:
         left, right = self.left[k], self.right[k]
+        if k in self.may_round_otherwise and len(postorder([left, right])) <= MAX_ARITHMETIC_NODES:
+            goal = Goal.of(left, right, throughout([left], settled))
+            if by_reals(goal, budget.part(budget.left / 2)):
+                return "reals"
         if k not in self.rounds_otherwise and sweeper.refines(left, form, budget.part(budget.left / 2)):
             return "sweeping"
-        if k in self.may_round_otherwise:
-            goal = Goal.of(left, right, throughout([left], settled))
-            return "reals" if len(goal.nodes) <= MAX_ARITHMETIC_NODES and by_reals(goal, budget) else None
-        if not is_last_turn or budget.is_spent():
+        if k in self.may_round_otherwise or not is_last_turn or budget.is_spent():
             return None
         goal = Goal.of(left, right, throughout([left] if k < self.outputs else self.left, specified))
         outcome = decide_with_flushing(goal, budget)

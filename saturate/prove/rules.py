@@ -80,9 +80,9 @@ class Case:
         """False only if the conditions are proved never to hold."""
         if self.tested:
             return True
-        solver = Solver(self.conditions, budget)
+        solver = Solver(self.conditions, budget, self.goal.variables)
         if answer := solver.is_satisfiable():
-            found = {x: solver.bits(x) for x in self.goal.variables if x in solver.script.terms}
+            found = {x: solver.bits(x) for x in self.goal.variables}
             self.parents = testing.as_lanes(found, self.goal.variables)
         return answer is not False
 

@@ -4,13 +4,14 @@ import functools
 
 import bitwuzla
 import pytest
+import z3
 
 
 class Path:
     """One run. It takes the given turns at the first branches, and the false one at each later branch."""
 
     def __init__(self, turns, max_shift):
-        self.max_shift = max_shift
+        self.max_shift, self.is_unbounded = max_shift, False
         self.turns, self.taken, self.lines, self.duties = turns, [], [], []
 
     def define(self, text, sort):
@@ -23,6 +24,11 @@ class Path:
         value = Integer(self, f"t{len(self.lines) - 1}", width)
         self.assume((low <= value) & (value <= high))
         return value
+
+    def whole(self):
+        self.is_unbounded = True
+        self.lines.append(f"(declare-const t{len(self.lines)} Int)")
+        return Whole(self, f"t{len(self.lines) - 1}")
 
     def unsigned(self, text, width):
         """The integer that an SMT-LIB bit-vector is."""
@@ -45,8 +51,13 @@ class Path:
         holds = "true"
         for kind, text in reversed(self.duties):
             holds = self.define(f"({'=>' if kind == 'assume' else 'and'} {text} {holds})", "Bool")
+        script = "\n".join([*self.lines, f"(assert (not {holds}))"])
+        if self.is_unbounded:
+            solver = z3.SimpleSolver(ctx=z3.Context())
+            solver.from_string(script)
+            return solver.check() != z3.unsat
         parser = bitwuzla.Parser(bitwuzla.TermManager(), bitwuzla.Options())
-        parser.parse("\n".join(["(set-logic ALL)", *self.lines, f"(assert (not {holds}))"]), True, False)
+        parser.parse(f"(set-logic ALL) {script}", True, False)
         return parser.bitwuzla().check_sat() != bitwuzla.Result.UNSAT
 
     def extreme(self, is_least, *values):
@@ -54,6 +65,8 @@ class Path:
             first_wins = a <= b if is_least else a >= b
             if isinstance(first_wins, bool):
                 return a if first_wins else b
+            if self.is_unbounded:
+                return Whole(self, f"(ite {first_wins.text} {a} {b})")
             return Integer.combine(self, f"(ite {first_wins.text} {{}} {{}})", a, b, max)
 
         return functools.reduce(pick, values if len(values) > 1 else values[0])
@@ -184,6 +197,30 @@ class Integer:
     def bit_count(self):
         self.path.claim(self >= 0)
         return self._count([self & 1 << k != 0 for k in range(self.width)])
+
+
+class Whole:
+    """Python's integer without any bound, for the code that only multiplies, divides and compares."""
+
+    def __init__(self, path, text):
+        self.path, self.text = path, path.define(text, "Int")
+
+    def __str__(self):
+        return self.text
+
+    def __mul__(self, other):
+        return Whole(self.path, f"(* {self} {other})")
+
+    def __neg__(self):
+        return Whole(self.path, f"(- {self})")
+
+    def __floordiv__(self, other):
+        self.path.claim((other < 0) | (other > 0))
+        return Whole(self.path, f"(ite (> {other} 0) (div {self} {other}) (div (- {self}) (- {other})))")
+
+    __lt__, __le__, __gt__, __ge__ = (
+        lambda a, b, name=name: Truth(a.path, f"({name} {a} {b})") for name in ("<", "<=", ">", ">=")
+    )
 
 
 @pytest.fixture

@@ -19,6 +19,10 @@ from saturate.prove.bitvectors import Script
 from saturate.prove.goal import COSTLY
 
 slow = pytest.mark.slow
+QUOTIENTS = {
+    "floordiv": lambda x, y: x // y,
+    "div": lambda x, y: x // y if (x < 0) == (y < 0) else -(x // -y),
+}
 WIDTHS = [1, 8, *(pytest.param(width, marks=slow) for width in (16, 32, 64))]
 
 
@@ -81,13 +85,34 @@ def is_sound(holds_on_every_path, monkeypatch):
     return check
 
 
-def transfer_is_sound(is_sound, op, transfer):
+def product_by_contract(path, op, a, b):
+    """Stands for `_product`: its bounds hold for any reading of the operands that lies in its intervals."""
+    width = op.operands[0].bits
+    size, half = 1 << width, 1 << width - 1
+    firsts = [a, (a ^ half) - half]
+    seconds = [1 << (b & width - 1)] if op.name == "shl" else [b, (b ^ half) - half]
+
+    def product(first, second):
+        for end in (*first, *second):
+            path.claim((-size <= end) & (end <= size))
+        low, high = (path.integer(-size * size, size * size) for _ in range(2))
+        for x, y in itertools.product(firsts, seconds):
+            is_covered = (first[0] <= x) & (x <= first[1]) & (second[0] <= y) & (y <= second[1])
+            path.assume(~is_covered | (low <= x * y) & (x * y <= high))
+        return low, high
+
+    return product
+
+
+def transfer_is_sound(is_sound, monkeypatch, op, transfer):
     def compute(path):
         node = make(op, *(var(f"x{k}", type_) for k, type_ in enumerate(op.operands)))
         script = Script([node])
         path.lines += script.lines[1:]
         value, *args = (path.unsigned(script.terms[x], x.type.bits) for x in (node, *node.args))
         facts = [any_facts_of(path, arg, type_.bits) for arg, type_ in zip(args, op.operands, strict=True)]
+        if op.name in ("mul", "mulhi", "mul_fits", "shl"):
+            monkeypatch.setattr(integers, "_product", product_by_contract(path, op, *args))
         return value, lambda: transfer(op, *facts)
 
     return is_sound(op.type.bits, compute, 2 * max(op.type.bits, op.operands[0].bits))
@@ -104,24 +129,59 @@ def opcodes(name, types):
 
 
 def transfer_cases():
-    for name in integers.TRANSFERS:
+    for name in [name for name in integers.TRANSFERS if name not in QUOTIENTS]:
         for op in opcodes(name, [bool_, u8, i8]):
-            yield pytest.param(op, id=op.label, marks=[slow] if name in COSTLY else [])
+            yield pytest.param(op, id=op.label, marks=[slow] if name in ("mod", "rem", "sub") else [])
         if name not in (*COSTLY, "shl"):
             for op in opcodes(name, [u32, i32]):
                 yield pytest.param(op, id=op.label, marks=slow)
 
 
 @pytest.mark.parametrize("op", list(transfer_cases()))
-def test_transfer(is_sound, op):
-    assert transfer_is_sound(is_sound, op, integers.TRANSFERS[op.name])
+def test_transfer(is_sound, monkeypatch, op):
+    assert transfer_is_sound(is_sound, monkeypatch, op, integers.TRANSFERS[op.name])
+
+
+def any_interval_of(path, value):
+    low, high = path.whole(), path.whole()
+    path.assume((low <= value) & (value <= high))
+    return low, high
+
+
+def test_product_at_any_width(holds_on_every_path):
+    def scenario(path):
+        x, y = path.whole(), path.whole()
+        low, high = integers._product(any_interval_of(path, x), any_interval_of(path, y))
+        path.claim((low <= x * y) & (x * y <= high))
+
+    assert holds_on_every_path(scenario, integers, 0)
+
+
+@pytest.mark.parametrize("name", QUOTIENTS)
+@pytest.mark.parametrize("type_", [u8, i8])
+def test_quotient_at_any_width(holds_on_every_path, monkeypatch, name, type_):
+    def facts_of(path, value):
+        ends, unread = any_interval_of(path, value), (None, None)
+        return Bits(*(unread + ends if type_.is_signed else ends + unread), *unread)
+
+    def scenario(path):
+        x, y = path.whole(), path.whole()
+        monkeypatch.setattr(integers, "within", lambda _, interval: interval)
+        result = integers.TRANSFERS[name](opcode(name, (type_, type_)), facts_of(path, x), facts_of(path, y))
+        if result is not integers.anything(8):
+            quotient = QUOTIENTS[name](x, y)
+            path.claim((result[0] <= quotient) & (quotient <= result[1]))
+
+    assert holds_on_every_path(scenario, integers, 0)
 
 
 @pytest.mark.parametrize(
-    ("name", "mistaken_for"), [("sub", "add"), ("shr", "shl"), ("le", "lt"), ("div", "floordiv")]
+    ("name", "mistaken_for"), [("sub", "add"), ("shr", "shl"), ("le", "lt"), ("min", "max")]
 )
-def test_a_wrong_transfer_is_caught(is_sound, name, mistaken_for):
-    assert not transfer_is_sound(is_sound, opcode(name, (i8, i8)), integers.TRANSFERS[mistaken_for])
+def test_a_wrong_transfer_is_caught(is_sound, monkeypatch, name, mistaken_for):
+    assert not transfer_is_sound(
+        is_sound, monkeypatch, opcode(name, (i8, i8)), integers.TRANSFERS[mistaken_for]
+    )
 
 
 @pytest.mark.parametrize("width", WIDTHS)
