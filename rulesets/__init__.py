@@ -10,3 +10,5 @@ RULESETS = {path.stem: path for path in sorted(_HERE.glob("*.rules"))}
 LOWERINGS = {path.stem: path for path in sorted(_HERE.glob("lowering/*.rules"))}
 """The families that always run, because they make programs legal."""
 TARGETS = {path.stem: path for path in sorted(_HERE.glob("targets/*.target"))}
+TARGET_PARTS = {path.stem: path for path in sorted(_HERE.glob("targets/*.part"))}
+"""What several targets share; they `include` it."""

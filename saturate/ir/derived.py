@@ -1,7 +1,8 @@
-"""Operators on bytes that stand for expressions over the others, and take every meaning from those."""
+"""Operators on words and bytes that stand for expressions over the others, and take every meaning from those."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
+from typing import Any
 
 from saturate.errors import TypingError
 from saturate.ir.evaluate import run
@@ -15,30 +16,55 @@ ZERO_BYTE, FULL_BYTE = 12, 13
 """The selectors for which `permute` gives 0x00 and 0xFF."""
 
 
-def _words(operands: tuple[DType, ...], _: DType | None) -> DType:
-    if any(type_ is not u32 for type_ in operands):
-        raise TypingError("needs u32 operands")
-    return u32
+def _derived(
+    *operands: DType, result: DType = u32, commutative: bool = False
+) -> Callable[[Callable[..., Expr]], None]:
+    def typing(given: tuple[DType, ...], _: DType | None) -> DType:
+        if given != operands:
+            raise TypingError(f"needs {operands[0]} operands")
+        return result
+
+    def register(definition: Callable[..., Expr]) -> None:
+        parameters = [var(name, type_) for name, type_ in zip("abc", operands, strict=False)]
+        body = cache(lambda: definition(*parameters))
+
+        def numpy(*args: Array) -> Array:
+            return run([body()], dict(zip(parameters, args, strict=True)))[0]
+
+        def instantiate(*args: Expr) -> Expr:
+            return substitute([body()], dict(zip(parameters, args, strict=True)))[0]
+
+        traits: dict[str, Any] = {"scope": "extension", "definition": instantiate, "commutative": commutative}
+        define(definition.__name__, len(operands), typing, numpy, **traits)
+
+    return register
 
 
-def _derived(definition: Callable[[Expr, Expr, Expr], Expr]) -> None:
-    parameters = [var(name, u32) for name in "abc"]
-    body = cache(lambda: definition(*parameters))
+@_derived(u32, u32, result=u64)
+def pair(low: Expr, high: Expr) -> Expr:
+    return u64(low) | u64(high) << 32
 
-    def numpy(*args: Array) -> Array:
-        return run([body()], dict(zip(parameters, args, strict=True)))[0]
 
-    def instantiate(*args: Expr) -> Expr:
-        return substitute([body()], dict(zip(parameters, args, strict=True)))[0]
+@_derived(u64)
+def high_word(x: Expr) -> Expr:
+    return u32(x >> 32)
 
-    define(definition.__name__, 3, _words, numpy, scope="extension", definition=instantiate)
+
+@_derived(u32, u32, result=u64, commutative=True)
+def mul_wide(a: Expr, b: Expr) -> Expr:
+    return u64(a) * u64(b)
+
+
+@_derived(u32, u32, result=u64, commutative=True)
+def signed_mul_wide(a: Expr, b: Expr) -> Expr:
+    return u64(i32(a)) * u64(i32(b))
 
 
 def _bytes(word: Expr) -> list[Expr]:
     return [word >> shift & 0xFF for shift in range(0, 32, 8)]
 
 
-@_derived
+@_derived(u32, u32, u32)
 def permute(high: Expr, low: Expr, selectors: Expr) -> Expr:
     """Each byte of `selectors` picks one of the eight bytes, or from 8 to 11 the sign of an odd one."""
     both = u64(high) << 32 | u64(low)
@@ -53,19 +79,19 @@ def permute(high: Expr, low: Expr, selectors: Expr) -> Expr:
     return reduce(lambda a, b: a | b, (pick(s) << 8 * k for k, s in enumerate(_bytes(selectors))))
 
 
-@_derived
+@_derived(u32, u32, u32)
 def dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
     """The addend plus the products of like bytes."""
     return sum((x * y for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
 
 
-@_derived
+@_derived(u32, u32, u32)
 def signed_dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
     """The addend plus the products of like bytes, each taken as signed."""
     return sum((u32(i32(i8(x)) * i32(i8(y))) for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
 
 
-@_derived
+@_derived(u32, u32, u32)
 def average_bytes(a: Expr, b: Expr, rounding: Expr) -> Expr:
     """The means of like bytes, each rounded up if the low bit of that byte of `rounding` is set."""
     triples = zip(_bytes(a), _bytes(b), _bytes(rounding), strict=True)

@@ -30,12 +30,21 @@ def number(bits: int, type_: DType) -> Expr:
     return from_bits(bits & type_.mask, type_.signless)
 
 
+def ordered(op: Opcode, args: Sequence[Expr]) -> Expr:
+    """A node with commuting operands in one fixed order, a constant last, so that twins are shared."""
+    if op.commutative:
+        a, b = args[0], args[1]
+        if (a.bits is not None, a.digest) > (b.bits is not None, b.digest):
+            return make(op, b, a, *args[2:])
+    return make(op, *args)
+
+
 def build(name: str, type_: DType, *args: Expr | int) -> Expr:
     """A signless node of an operator whose operands are all read as `type_`, but for a condition."""
     operands = (bool_, type_, type_) if name == "select" else (type_,) * len(args)
     op = opcode(name, operands).signless
     assert op
-    return make(op, *[arg if isinstance(arg, Expr) else number(arg, type_) for arg in args])
+    return ordered(op, [arg if isinstance(arg, Expr) else number(arg, type_) for arg in args])
 
 
 def convert(value: Expr, source: DType, result: DType, name: str = "cast") -> Expr:

@@ -7,8 +7,9 @@ for T in uints:
 """
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import rulesets
@@ -17,7 +18,7 @@ from saturate.ir import types
 from saturate.ir.expr import Expr, apply, var, variables
 from saturate.ir.types import DType
 from saturate.language.interpreter import Interpreter, Scope, builtins
-from saturate.rules.rule import LICENCES, STAGES, Instance, Rule, Ruleset, Stage
+from saturate.rules.rule import CONSTANT_MARK, LICENCES, STAGES, VARYING_MARK, Instance, Rule, Ruleset, Stage
 
 MAX_PATTERN_NODES = 64
 TYPE_GROUPS = {
@@ -33,7 +34,12 @@ class Declaration:
     """What `var(T)` and `const(T)` give: assigning it to names makes pattern variables of them."""
 
     type: DType
-    is_constant: bool
+    mark: str = ""
+    """Begins the variables' names, and so keeps them apart from others of the same name in the file."""
+
+    @property
+    def is_constant(self) -> bool:
+        return self.mark == CONSTANT_MARK
 
     def __post_init__(self) -> None:
         if not isinstance(self.type, DType):
@@ -48,6 +54,12 @@ class When:
 @dataclass(frozen=True)
 class Needs:
     licences: tuple[str, ...]
+
+
+def _type_of(expr: object) -> DType:
+    if not isinstance(expr, Expr):
+        raise RuleError(f"type_of() needs an expression, not {expr!r}")
+    return expr.type
 
 
 def exact(expr: Expr) -> Expr:
@@ -76,9 +88,12 @@ class RuleReader(Interpreter):
         return {
             **builtins(),
             **TYPE_GROUPS,
+            **{f"{name}_": partial(apply, name) for name in ("and", "or", "not")},
             **{licence: licence for licence in LICENCES},
-            "var": lambda type_: Declaration(type_, False),
-            "const": lambda type_: Declaration(type_, True),
+            "var": lambda type_: Declaration(type_),
+            "const": lambda type_: Declaration(type_, CONSTANT_MARK),
+            "varying": lambda type_: Declaration(type_, VARYING_MARK),
+            "type_of": _type_of,
             "when": lambda *conditions: When(conditions),
             "needs": lambda *licences: Needs(licences),
             "exact": exact,
@@ -100,9 +115,14 @@ class RuleReader(Interpreter):
             case _:
                 super().bind(target, value, scope)
 
+    def _operate(self, symbol: ast.AST, *operands: Any) -> Any:
+        if isinstance(symbol, ast.Add) and all(isinstance(operand, tuple) for operand in operands):
+            self._count(sum(map(len, operands)))
+            return sum(operands, ())
+        return super()._operate(symbol, *operands)
+
     def variable(self, name: str, declaration: Declaration) -> Expr:
-        # The mark keeps a constant apart from a variable of the same name elsewhere in the file.
-        variable = var(f"#{name}" if declaration.is_constant else name, declaration.type)
+        variable = var(declaration.mark + name, declaration.type)
         if declaration.is_constant:
             self.constants.add(variable)
         return variable
@@ -127,16 +147,26 @@ class RuleReader(Interpreter):
         return True
 
     def rule(self, name: str, statement: ast.stmt, left: Any, right: Any, options: list[Any]) -> None:
-        if not isinstance(left, Expr) or not (left.args or self.stage == "explore") or not variables([left]):
+        if not isinstance(left, Expr) or not left.args or not variables([left]):
             raise RuleError("the left side must be an operator applied to at least one variable")
-        self.record(name, statement, self.stage, left, self.literal(right, left.type), options)
+        right = self.literal(right, left.type)
+        if right.type is not left.type:
+            raise RuleError(f"the left side is {left.type} but the right side is {right.type}")
+        self.record(name, statement, self.stage, left, right, options)
 
     def record(
-        self, name: str, statement: ast.stmt, stage: Stage, left: Expr, right: Expr, options: list[Any]
+        self,
+        name: str,
+        statement: ast.stmt,
+        stage: Stage,
+        left: Expr,
+        right: Expr,
+        options: list[Any],
+        requirements: Sequence[Expr] = (),
     ) -> Instance | None:
         """Adds an instance to the rule of that name, unless a condition rules these types out."""
         conditions, licences = _options(options)
-        if _tree_size(left) > MAX_PATTERN_NODES:
+        if tree_size(left) > MAX_PATTERN_NODES:
             raise RuleError(f"the left side has more than {MAX_PATTERN_NODES} nodes")
         place = self.place(statement)
         if name not in self.rules:
@@ -147,7 +177,9 @@ class RuleReader(Interpreter):
         if any(condition is False for condition in conditions):
             return None
         tests = tuple(condition for condition in conditions if condition is not True)
-        instance = Instance(left, right, tests, frozenset(self.constants.intersection(variables([left]))))
+        instance = Instance(
+            left, right, (*tests, *requirements), frozenset(self.constants.intersection(variables([left])))
+        )
         instance.matchable()
         self.rules[name] = replace(rule, instances=(*rule.instances, instance))
         return instance
@@ -163,7 +195,7 @@ def _written(statement: ast.stmt) -> str:
     return ast.unparse(statement) if isinstance(statement, ast.AnnAssign) else ""
 
 
-def _tree_size(root: Expr) -> int:
+def tree_size(root: Expr) -> int:
     size, waiting = 0, [root]
     while waiting and size <= MAX_PATTERN_NODES:
         size += 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -22,6 +21,9 @@ select    Says that an instruction implements a pattern. It too may settle what 
 """
 STAGES: tuple[Stage, ...] = get_args(Stage.__value__)
 REFINING_STAGES = ("lower", "select")
+
+CONSTANT_MARK, VARYING_MARK = "#", "?"
+"""How the names of variables begin that match only constants, and only what isn't constant."""
 
 LICENCES = ("contract", "nsz", "nnan", "ninf", "reassoc", "native")
 """What a float rule may assume. `native` spells out an approximate operator, and is always granted."""
@@ -49,7 +51,7 @@ class Instance:
     """The variables that match only constants."""
 
     def __post_init__(self) -> None:
-        if self.left.type is not self.right.type:
+        if self.left.type.signless is not self.right.type.signless:
             raise RuleError(f"the left side is {self.left.type} but the right side is {self.right.type}")
         for condition in self.conditions:
             if condition.type is not bool_:
@@ -65,21 +67,30 @@ class Instance:
 
     def matchable(self) -> Instance:
         """The same rule with each computed constant on the left made a variable and a condition."""
-        computed = list(self._computed_constants())
-        if not computed:
-            return self
-        names = {node: var(f"computed {k}", node.type) for k, node in enumerate(computed)}
-        [left] = substitute([self.left], names)
-        same = tuple(_bits(name) == _bits(node) for node, name in names.items())
-        return Instance(left, self.right, same + self.conditions, self.constants | set(names.values()))
+        left, same, constants = matchable_left(self.left, self.constants)
+        return Instance(left, self.right, same + self.conditions, constants) if same else self
 
-    def _computed_constants(self) -> Iterator[Expr]:
-        order, fixed = postorder([self.left]), set(self.constants)
-        for node in order:
-            if node.name is None and all(arg in fixed for arg in node.args):
-                fixed.add(node)
-        below_operators = (arg for node in order if node not in fixed for arg in node.args)
-        yield from dict.fromkeys(arg for arg in below_operators if arg in fixed and arg.args)
+
+def matchable_left(left: Expr, constants: frozenset[Expr]) -> tuple[Expr, tuple[Expr, ...], frozenset[Expr]]:
+    """A pattern with a new variable for each computed constant, the conditions on those, and all constants."""
+    order, fixed = postorder([left]), set(constants)
+    for node in order:
+        if node.name is None and fixed.issuperset(node.args):
+            fixed.add(node)
+    computed = dict.fromkeys(arg for node in order if node not in fixed for arg in node.args if arg in fixed)
+    names = {
+        node: var(f"{CONSTANT_MARK}{k}", node.type) for k, node in enumerate(computed) if _is_computed(node)
+    }
+    if not names:
+        return left, (), constants
+    same = tuple(_bits(name) == _bits(node) for node, name in names.items())
+    return substitute([left], names)[0], same, constants.union(names.values())
+
+
+def _is_computed(node: Expr) -> bool:
+    while node.args and node.op.signless is None:  # a change of sign leaves the bits alone
+        node = node.args[0]
+    return bool(node.args)
 
 
 def _bits(expr: Expr) -> Expr:

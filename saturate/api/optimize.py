@@ -1,0 +1,57 @@
+"""The main job."""
+
+import time
+from collections.abc import Iterable
+from numbers import Real
+
+from saturate.api.result import Result
+from saturate.errors import InputError
+from saturate.ir.program import ProgramLike, as_program
+from saturate.pipeline.effort import Effort, effort_named
+from saturate.pipeline.phases import phases_of
+from saturate.pipeline.prepare import lay_out
+from saturate.pipeline.select import baseline, optimized
+from saturate.rules.library import RulesetLike, chosen_rulesets, ruleset
+from saturate.rules.rule import licences_of
+from saturate.targets.target import TargetLike
+from saturate.targets.target import target as find_target
+
+
+def deadline_of(time_limit: float | None) -> float | None:
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+        raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit!r}")
+    return None if time_limit is None else time.monotonic() + time_limit
+
+
+def _rounds(effort: Effort) -> list[Effort]:
+    return [*_rounds(effort_named(effort.builds_on)), effort] if effort.builds_on else [effort]
+
+
+def optimize(
+    program: ProgramLike,
+    target: TargetLike = "rdna3",
+    *,
+    effort: str = "default",
+    math: str = "strict",
+    rules: RulesetLike | Iterable[RulesetLike] | None = None,
+    time_limit: float | None = None,
+) -> Result:
+    """The cheapest instructions found for a program, an expression or a list of them.
+
+    `effort` is `fast`, `default` or `max`. `math` is `strict` (bit-exact), `contract` or `fast`. `rules` lists
+    rulesets by name or file in place of the shipped ones, for which `"default"` stands. With a `time_limit`
+    in seconds the best so far is returned; without one, the same input always gives the same result.
+    """
+    start, deadline = time.monotonic(), deadline_of(time_limit)
+    program, gpu = as_program(program), find_target(target)
+    rounds, families = _rounds(effort_named(effort)), chosen_rulesets(rules)
+    phases = phases_of((*families, gpu.ruleset), licences_of(math))
+    layout = lay_out(program, gpu)
+
+    plain = baseline(layout, gpu, phases)
+    is_plain = ruleset("algebraic") not in families  # the computed rewrites are part of that family
+    runs = [run for each in rounds if (run := optimized(layout, gpu, phases, each, is_plain, deadline))]
+    best = min([*reversed(runs), plain], key=lambda run: (run.code.cost, run.code.instruction_count))
+    return Result(
+        program, math, layout, best, runs[-1] if runs else plain, plain.code, time.monotonic() - start
+    )

@@ -1,0 +1,158 @@
+"""What `optimize` returns."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from saturate.api.pickling import reduce_result
+from saturate.backend.code import Code
+from saturate.backend.registers import Listing, allocate
+from saturate.engine.saturation import Stats
+from saturate.ir.program import Program
+from saturate.pipeline.prepare import Layout
+from saturate.pipeline.select import Run
+from saturate.targets.target import Target
+
+if TYPE_CHECKING:
+    from saturate.api.explain import Explanation
+    from saturate.prove import Verdict
+
+VERIFY_SECONDS = 20.0
+
+
+class Result:
+    """The instructions chosen for one program on one target. Costs are modelled, not measured on a GPU."""
+
+    def __init__(
+        self,
+        program: Program,
+        math: str,
+        layout: Layout,
+        best: Run,
+        last: Run,
+        baseline: Code,
+        seconds: float,
+    ) -> None:
+        self.program = program
+        """The program that was given."""
+        self.math = math
+        self.seconds = seconds
+        self._layout, self._run, self._last, self._baseline = layout, best, last, baseline
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+    @property
+    def target(self) -> Target:
+        return self._run.code.target
+
+    @property
+    def cost(self) -> float:
+        """The use of the target's busiest resource."""
+        return self._run.code.cost
+
+    @property
+    def baseline_cost(self) -> float:
+        """The cost of the input selected one instruction at a time. `cost` is never more."""
+        return self._baseline.cost
+
+    @property
+    def lower_bound(self) -> float:
+        """Nothing in the e-graph that was built costs less. It is no bound on all equal programs."""
+        bound = min(self._last.extraction.lower_bound, self.cost)
+        return int(bound) if bound == int(bound) else bound
+
+    @property
+    def stop_reason(self) -> str:
+        """Why the search ended: `saturated`, `iteration_limit`, `node_limit` or `time_limit`."""
+        return "time_limit" if self._last.extraction.stop_reason == "time_limit" else self.stats.stop_reason
+
+    @property
+    def stats(self) -> Stats:
+        """Growth and time by iteration, and matches by rule. It prints as a table."""
+        return self._last.stats
+
+    @property
+    def usage(self) -> dict[str, float]:
+        """The use of each of the target's resources."""
+        return dict(zip(self.target.machine.resources, self._run.code.usage, strict=True))
+
+    @property
+    def instruction_count(self) -> int:
+        """Instructions that cost something, so without copies and loads of constants."""
+        return self._run.code.instruction_count
+
+    @property
+    def depth(self) -> int:
+        """The longest chain of dependent instructions that cost something."""
+        return self._run.code.depth
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return allocate(self._run.code)
+
+    @property
+    def registers(self) -> int:
+        """How many 32-bit registers the listing uses."""
+        return self._listing.registers
+
+    @property
+    def instructions(self) -> list[str]:
+        """The lines of the listing, with as many registers as they need."""
+        return [line.text for line in self._listing.lines]
+
+    @property
+    def asm(self) -> str | None:
+        """The listing; None if the target has too few registers for it, which `message` then explains."""
+        return self._listing.text if self._listing.fits else None
+
+    @property
+    def message(self) -> str | None:
+        """Why there is no listing, if there is none."""
+        listing, machine = self._listing, self.target.machine
+        if listing.fits:
+            return None
+        is_wide = listing.registers > machine.registers
+        needs, has = (listing.registers, machine.registers) if is_wide else (listing.masks, machine.masks)
+        what = "registers" if is_wide else "lane masks"
+        return f"no listing: it needs {needs} {what} and {self.target.name} has {has}; split the program"
+
+    def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
+        """Compares the selected instructions with the program: `proved`, `tested` or `refuted`."""
+        from saturate.api.verify import verify
+
+        return verify(self.program, self._layout, self._run.code, self.math, time_limit)
+
+    def explain(self) -> Explanation:
+        """The named rules that led from the program to the instructions, and what each instruction fuses."""
+        from saturate.api.explain import explain
+
+        return explain(self.program, self._layout, self._run, self._listing)
+
+    def to_json(self) -> dict[str, Any]:
+        """The record that `saturate optimize --json` prints."""
+        keys = ("cost", "baseline_cost", "lower_bound", "stop_reason", "usage", "instruction_count", "depth")
+        record = {"name": self.name, "target": self.target.name} | {key: getattr(self, key) for key in keys}
+        record |= {"registers": self.registers, "asm": self.asm, "seconds": round(self.seconds, 4)}
+        return (
+            record | {"message": self.message, "instructions": self.instructions} if self.message else record
+        )
+
+    @property
+    def summary(self) -> str:
+        """The costs in one line."""
+        return (
+            f"modelled cost {self.baseline_cost:g} -> {self.cost:g} {self.target.machine.unit}; "
+            f"nothing in this e-graph costs less than {self.lower_bound:g} ({self.stop_reason})"
+        )
+
+    def __repr__(self) -> str:
+        return f"Result({self.name!r} on {self.target.name}: {self.summary})"
+
+    def __str__(self) -> str:
+        return "\n".join([*self.instructions, *filter(None, [self.message]), self.summary])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_result(self, self.target)

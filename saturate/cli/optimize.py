@@ -1,0 +1,63 @@
+"""Find the cheapest instructions for each program."""
+
+import argparse
+from functools import partial
+from textwrap import indent
+from typing import Any
+
+from saturate.cli import common
+from saturate.ir.program import Program
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_search(parser)
+    parser.add_argument("--target", "-t", required=True, metavar="T", help="a target's name or file")
+    parser.add_argument("--verify", action="store_true", help="compare the instructions with the program")
+    parser.add_argument("--explain", action="store_true", help="show the rules that led to the result")
+    common.add_jobs(parser)
+    common.add_json(parser)
+
+
+def _one(
+    args: argparse.Namespace, options: dict[str, Any], program: Program
+) -> tuple[str | dict[str, Any], bool]:
+    """What to print, and whether the result was refuted."""
+    from saturate.api.optimize import optimize
+
+    result = optimize(program, args.target, **options)
+    verdict = result.verify() if args.verify else None
+    is_refuted = verdict is not None and verdict.status == "refuted"
+    if args.json:
+        record = result.to_json()
+        if verdict:
+            record |= {"verified": verdict.status, "verification": str(verdict)}
+        return record | ({"rules": result.explain().rules} if args.explain else {}), is_refuted
+    after = "\n".join(result.instructions) or "(no instructions)"
+    lines = [
+        "before:",
+        indent(repr(program).rstrip(), "    "),
+        f"after, on {result.target.name}:",
+        indent(after, "    "),
+    ]
+    notes = [result.message, result.summary, verdict, args.explain and result.explain()]
+    return "\n".join([*lines, *(str(note) for note in notes if note)]), is_refuted
+
+
+def run(args: argparse.Namespace) -> int:
+    from saturate.api.batch import run_each
+    from saturate.frontends.batch import Failure
+    from saturate.frontends.files import read_programs
+    from saturate.targets.target import target
+
+    target(args.target)
+    job, refuted = partial(_one, args, common.search_options(args)), []
+
+    def shown(outcome: tuple[str | dict[str, Any], bool] | Failure) -> str | dict[str, Any] | Failure:
+        if isinstance(outcome, Failure):
+            return outcome
+        refuted.append(outcome[1])
+        return outcome[0]
+
+    return common.report(map(shown, run_each(job, read_programs(args.file), args.jobs)), args.json) or any(
+        refuted
+    )

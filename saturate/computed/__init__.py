@@ -1,0 +1,1 @@
+"""Rewrites that are computed rather than matched: normal forms, and searches for cheap shapes."""

@@ -1,0 +1,43 @@
+"""Every computed rewrite is checked, instance by instance, before the optimizer may use it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from saturate.errors import EngineError
+from saturate.ir.evaluate import value_of
+from saturate.ir.expr import Expr, postorder
+from saturate.ir.numerics import Array, bits_of
+from saturate.ir.sampling import sample
+from saturate.rules.greedy import Step
+
+LANES = 96
+
+
+class Checker:
+    """Runs both sides on seeded edge and random values. `result.verify()` is the proof."""
+
+    def __init__(self) -> None:
+        self._values: dict[Expr, Array] = {}
+        self._seed = 0
+
+    def check(self, steps: Iterable[Step]) -> None:
+        steps, values = list(steps), self._values
+        with np.errstate(all="ignore"):
+            for node in postorder([side for step in steps for side in step[1:]], values):
+                if node.name is None:
+                    values[node] = value_of(node, values)
+                else:
+                    self._seed += 1
+                    values |= sample([node], LANES, self._seed)
+        for reason, before, after in steps:
+            first, second = values[before], values[after]
+            if first.tobytes() != second.tobytes() and np.any(_differ(first, second)):
+                raise EngineError(
+                    f"a fault in saturate: {reason} rewrote {before!r} as {after!r}, which differs"
+                )
+
+
+def _differ(a: Array, b: Array) -> Array:
+    differ: Array = bits_of(a) != bits_of(b)
+    return differ & ~(np.isnan(a) & np.isnan(b)) if a.dtype.kind == "f" else differ

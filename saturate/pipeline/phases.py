@@ -1,0 +1,67 @@
+"""The rules of a run, sorted into the phases that use them."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from saturate.computed import division
+from saturate.engine.query import Query, queries_by_root
+from saturate.ir.expr import Expr
+from saturate.ir.opcode import Opcode
+from saturate.rules.greedy import GreedyRewriter, Step
+from saturate.rules.library import licensed, lowerings
+from saturate.rules.rewrite import Rewrite, compile_rules
+from saturate.rules.rule import Ruleset, Stage
+
+
+def _long_division(node: Expr) -> Step | None:
+    if node.type.bits == 64 and division.divides_by_constant(node):
+        return Step(division.REASON, node, next(division.alternatives(node)))
+    return None
+
+
+class Phases:
+    def __init__(self, families: Sequence[Ruleset], licences: frozenset[str]) -> None:
+        self._families, self._licences = families, licences
+
+    @cached_property
+    def _chosen(self) -> list[Rewrite]:
+        rules = licensed(self._families, self._licences)
+        return compile_rules(rule for rule in rules if rule.stage != "select")
+
+    @cached_property
+    def _legalizing(self) -> list[Rewrite]:
+        return compile_rules(licensed(lowerings(), self._licences))
+
+    def _of(self, *stages: Stage) -> list[Rewrite]:
+        needs_lowerings = "lower" in stages or "expand" in stages
+        rewrites = self._chosen + self._legalizing if needs_lowerings else self._chosen
+        return [rewrite for stage in stages for rewrite in rewrites if rewrite.rule.stage == stage]
+
+    @cached_property
+    def lowering_names(self) -> frozenset[str]:
+        """The rules that may settle an unspecified result, and so are no equalities."""
+        return frozenset(rewrite.name for rewrite in self._of("lower", "prepare"))
+
+    @cached_property
+    def simplify(self) -> GreedyRewriter:
+        return GreedyRewriter(self._of("simplify", "prepare"))
+
+    @cached_property
+    def lower(self) -> GreedyRewriter:
+        return GreedyRewriter(self._of("simplify", "prepare", "lower"), _long_division)
+
+    @cached_property
+    def expand(self) -> GreedyRewriter:
+        return GreedyRewriter(self._of("simplify", "prepare", "lower", "expand"), _long_division)
+
+    @cached_property
+    def legalize(self) -> GreedyRewriter:
+        """Only what is needed for a listing."""
+        return GreedyRewriter(self._of("lower", "expand"), _long_division)
+
+    @cached_property
+    def queries(self) -> dict[Opcode, list[Query]]:
+        return queries_by_root(self._of("simplify", "explore"))
+
+
+phases_of = lru_cache(maxsize=16)(Phases)

@@ -1,0 +1,65 @@
+"""Rulesets by name or from a file."""
+
+import os
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from pathlib import Path
+
+import rulesets
+from saturate.errors import InputError, unknown
+from saturate.frontends.files import read_text
+from saturate.rules.parser import parse_rules
+from saturate.rules.rule import Rule, Ruleset
+
+type RulesetLike = Ruleset | str | os.PathLike[str]
+
+DEFAULT = "default"
+"""Stands for all the shipped rulesets in a list."""
+
+
+@cache
+def _shipped(path: Path) -> Ruleset:
+    return parse_rules(path.read_text("utf-8"), path.stem, path.name)
+
+
+def shipped_rulesets() -> list[Ruleset]:
+    return [_shipped(path) for path in rulesets.RULESETS.values()]
+
+
+def lowerings() -> list[Ruleset]:
+    return [_shipped(path) for path in rulesets.LOWERINGS.values()]
+
+
+@lru_cache(maxsize=64)
+def rules_from_text(text: str, name: str = "rules", source: str | None = None) -> Ruleset:
+    """The rules in a text, checked by the prover: a wrong one is refused, an undecided one warned of."""
+    from saturate.prove import check_user_rules
+
+    parsed = parse_rules(text, name, source)
+    check_user_rules(parsed)
+    return parsed
+
+
+def ruleset(which: RulesetLike) -> Ruleset:
+    """The shipped ruleset of that name, or the checked rules of a file."""
+    if isinstance(which, Ruleset):
+        return which
+    if not isinstance(which, str | os.PathLike):
+        raise InputError(f"a ruleset is a name, a path or a Ruleset, not {which!r}")
+    if isinstance(which, str) and which.lower() in rulesets.RULESETS:
+        return _shipped(rulesets.RULESETS[which.lower()])
+    path = Path(which)
+    if isinstance(which, str) and not path.suffix and not path.is_file():
+        raise InputError(unknown("ruleset", which, [DEFAULT, *rulesets.RULESETS]))
+    return rules_from_text(read_text(path), path.stem, str(path))
+
+
+def chosen_rulesets(choice: RulesetLike | Iterable[RulesetLike] | None) -> tuple[Ruleset, ...]:
+    if choice is None or isinstance(choice, Ruleset | str | os.PathLike):
+        choice = [DEFAULT if choice is None else choice]
+    chosen = [shipped_rulesets() if item == DEFAULT else [ruleset(item)] for item in choice]
+    return tuple(dict.fromkeys(each for group in chosen for each in group))
+
+
+def licensed(families: Iterable[Ruleset], licences: frozenset[str]) -> list[Rule]:
+    return [rule for family in families for rule in family.rules if rule.licences <= licences]

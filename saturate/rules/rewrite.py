@@ -1,0 +1,124 @@
+"""A rule instance made ready to run: its pattern, a test of its conditions, and a builder of its right side."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from saturate.analysis.facts import Facts, facts_of, transfer
+from saturate.ir.expr import Expr, postorder, substitute, var, variables
+from saturate.ir.opcode import Opcode, fold
+from saturate.ir.signless import signless
+from saturate.ir.types import DType
+from saturate.rules.pattern import Pattern
+from saturate.rules.rule import VARYING_MARK, Instance, Rule
+
+
+class Formula:
+    """Expressions over a rule's variables, as straight-line steps over a list of values."""
+
+    def __init__(self, roots: Sequence[Expr], given: Sequence[Expr]) -> None:
+        order = postorder(roots, set(given))
+        self.literals = [node for node in order if not node.args]
+        operators = [node for node in order if node.args]
+        index = {node: k for k, node in enumerate([*given, *self.literals, *operators])}
+        self.steps = [(node.op, [index[arg] for arg in node.args]) for node in operators]
+        self.results = [index[root] for root in roots]
+
+    @cached_property
+    def _literal_facts(self) -> list[Facts]:
+        return list(map(facts_of, self.literals))
+
+    def facts(self, given: list[Facts]) -> list[Facts]:
+        """What is known of the roots, given what is known of the variables."""
+        values = given + self._literal_facts
+        for op, args in self.steps:
+            values.append(transfer(op, *[values[k] for k in args]))
+        return [values[k] for k in self.results]
+
+
+class Guard:
+    """A rule's conditions. They count as met only where the facts prove them."""
+
+    def __init__(self, conditions: Sequence[Expr], given: Sequence[Expr]) -> None:
+        self._tests = [Formula([condition], given) for condition in conditions]
+        self._varying = [k for k, x in enumerate(given) if str(x.name).startswith(VARYING_MARK)]
+
+    def holds(self, given: list[Facts]) -> bool:
+        if self._varying and any(given[k].constant is not None for k in self._varying):
+            return False
+        return all(test.facts(given)[0].constant == 1 for test in self._tests)
+
+
+class Rewrite:
+    def __init__(self, rule: Rule, instance: Instance) -> None:
+        self.rule, self.name = rule, rule.name
+        self.left, self.right, self.conditions = instance.left, instance.right, instance.conditions
+        self.constants = instance.constants
+        self.variables = instance.variables
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return Pattern(self.left, self.constants)
+
+    @cached_property
+    def guard(self) -> Guard:
+        return Guard(self.conditions, self.variables)
+
+    @cached_property
+    def _right(self) -> Formula:
+        return Formula([self.right], self.variables)
+
+    def build[T](
+        self,
+        bindings: Sequence[T],
+        facts: Sequence[Facts],
+        node: Callable[[Opcode, tuple[T, ...]], T],
+        constant: Callable[[int, DType], T],
+    ) -> T | None:
+        """The right side, with its constant parts folded; None if one of those is unspecified."""
+        right = self._right
+        terms: list[Any] = [*bindings, *[None] * len(right.literals)]
+        bits = [known.constant for known in facts] + [literal.bits for literal in right.literals]
+        for op, args in right.steps:
+            operands = [bits[k] for k in args]
+            if None in operands:
+                parts = [
+                    constant(bits[k] or 0, type_) if terms[k] is None else terms[k]
+                    for k, type_ in zip(args, op.operands, strict=True)
+                ]
+                terms.append(node(op, tuple(parts)))
+                bits.append(None)
+            elif (folded := fold(op, *operands)) is None:
+                return None
+            else:
+                terms.append(None)
+                bits.append(folded)
+        [result] = right.results
+        term: T | None = terms[result]
+        return constant(bits[result] or 0, self.right.type) if term is None else term
+
+
+def signless_instance(instance: Instance) -> Instance:
+    """The instance as the optimizer runs it: ready to match, and the same for types that differ in sign."""
+    instance = instance.matchable()
+    plain = {x: var(str(x.name), x.type.signless) for x in instance.variables if x.type.is_signed}
+    sides = [instance.left, instance.right, *instance.conditions]
+    left, right, *conditions = signless(substitute(sides, plain) if plain else sides)
+    constants = frozenset(plain.get(x, x) for x in instance.constants).intersection(variables([left]))
+    return Instance(left, right, tuple(conditions), constants)
+
+
+_compiled: WeakKeyDictionary[Rule, list[Instance]] = WeakKeyDictionary()
+
+
+def compile_rules(rules: Iterable[Rule]) -> list[Rewrite]:
+    """The rules' distinct signless instances, in order."""
+    rewrites = []
+    for rule in rules:
+        if rule not in _compiled:
+            plain = map(signless_instance, rule.instances)
+            distinct = {tuple(x.serial for x in (i.left, i.right, *i.conditions)): i for i in plain}
+            _compiled[rule] = [i for i in distinct.values() if i.left.args and i.left is not i.right]
+        rewrites += [Rewrite(rule, instance) for instance in _compiled[rule]]
+    return rewrites

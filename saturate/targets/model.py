@@ -1,0 +1,140 @@
+"""What a target is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from saturate.ir.expr import Expr, substitute
+from saturate.ir.types import DType, bool_
+from saturate.targets.template import Template
+
+type Role = Literal["instruction", "alias", "form", "modifier"]
+"""instruction  Computes a value into a register.
+alias        Names words that are already in registers as a value of another type. It emits nothing.
+form         One way to write an operand, such as a half register, a negation or an immediate.
+modifier     Changes what an instruction does with its result, such as clamping it.
+"""
+
+
+class Cost(NamedTuple):
+    usage: tuple[float, ...]
+    """Use of each of the target's resources."""
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class OperandKind:
+    """A set of forms that an operand may take."""
+
+    type: DType
+    includes: tuple[OperandKind, ...] = ()
+    """Kinds whose forms are allowed here too."""
+
+    @cached_property
+    def closure(self) -> tuple[OperandKind, ...]:
+        return (*dict.fromkeys(inner for kind in self.includes for inner in kind.closure), self)
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    name: str
+    variable: Expr
+    """Stands for the operand in the meaning."""
+    kind: OperandKind | None = None
+    """None for a plain register or a constant."""
+    is_constant: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """The one entry of an instruction, alias, form or modifier."""
+
+    name: str
+    role: Role
+    parameters: tuple[Parameter, ...]
+    """A modifier's first is the result that it modifies, and one named `keep` starts out in its register."""
+    meaning: Expr
+    requirements: tuple[Expr, ...]
+    """The limits on its operands. Outside them the meaning claims nothing."""
+    place: str
+    syntax: Template = field(default_factory=lambda: Template(""))
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Text that a form or modifier lends to the instruction's syntax."""
+    cost: Cost | None = None
+    kind: OperandKind | None = None
+    """The kind that a form belongs to."""
+    is_literal: bool = False
+    """A form that takes one of an instruction's few literal slots."""
+    modifiers: tuple[Definition, ...] = ()
+    """Those that an instruction takes, in the order in which they act."""
+    needs_modifier: bool = False
+    """The instruction writes half a register, so a modifier must say which half."""
+    part: str | None = None
+    """The half of the destination that a modifier has the instruction write."""
+    temporaries: tuple[DType, ...] = ()
+    words: tuple[int, ...] = ()
+    """For each word of an alias, its position among the words of the operands."""
+
+    def __repr__(self) -> str:
+        return f"<{self.role} {self.mnemonic or self.name}>"
+
+    @property
+    def type(self) -> DType:
+        return self.meaning.type.signless
+
+    @property
+    def mnemonic(self) -> str:
+        return self.syntax.mnemonic if self.role == "instruction" else ""
+
+    def instantiate(self, args: Sequence[Expr]) -> list[Expr]:
+        """The meaning, then the requirements, for these operands."""
+        given = {parameter.variable: arg for parameter, arg in zip(self.parameters, args, strict=True)}
+        return substitute([self.meaning, *self.requirements], given)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Says that a definition applied to `args` implements `left` wherever the conditions hold."""
+
+    name: str
+    left: Expr
+    conditions: tuple[Expr, ...]
+    constants: frozenset[Expr]
+    definition: Definition
+    args: tuple[Expr, ...]
+    """Each is a part of `left` or is computed from its constants."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A target's settings."""
+
+    resources: tuple[str, ...] = ("cycles",)
+    """A listing costs as much as its busiest resource."""
+    unit: str = "cycles"
+    registers: int = 0
+    word: str = ""
+    """The syntax of register `{n}`; `low` and `high` are its halves, and `pair` joins it to `{m}`."""
+    low: str = ""
+    high: str = ""
+    pair: str = ""
+    pair_alignment: int = 1
+    copy: str = ""
+    """The free move of word `{s}` to word `{d}`."""
+    masks: int = 0
+    """How many bools fit in lane masks; with none, a bool is a word that holds 0 or 1."""
+    mask: str = ""
+    literals: int = 0
+    """Distinct literals that one instruction may hold."""
+    shift_add: int = 0
+    """The longest shift that an add takes for free, if multiplies are dear enough to search for chains."""
+    subnormal_integers: bool = False
+    """Whether to offer integer arithmetic on f16 subnormals, for a target whose float unit is the cheap one."""
+    processor: str = ""
+    """LLVM's name for it, if LLVM knows it."""
+
+    def in_mask(self, type_: DType) -> bool:
+        return type_ is bool_ and self.masks > 0

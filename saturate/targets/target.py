@@ -1,0 +1,101 @@
+"""Targets by name, from a file, or changed by a few lines."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import rulesets
+from saturate.errors import InputError, RuleError, unknown
+from saturate.frontends.files import read_text
+from saturate.rules.rule import Ruleset
+from saturate.targets.model import Cost, Definition
+from saturate.targets.parser import TargetReader
+
+type TargetLike = Target | str | os.PathLike[str]
+type Source = tuple[str, str]
+"""A text in the syntax of target files, and the name to blame its faults on."""
+
+
+class Target:
+    """A GPU: its registers, instructions and modelled costs. Get one from `target()`."""
+
+    def __init__(self, name: str, sources: tuple[Source, ...]) -> None:
+        reader = TargetReader()
+        for text, source in sources:
+            reader.add_file(text, source)
+        if missing := [key for key in ("registers", "word", "copy") if not getattr(reader.machine, key)]:
+            raise RuleError(
+                f"{sources[-1][1]}: set {', '.join(missing)} with machine(), or include() a target"
+            )
+        self.name, self.description, self._sources = name, reader.description, sources
+        self.machine = reader.machine
+        self.definitions = tuple(reader.definitions)
+        self.selections = tuple(reader.selections)
+        self.ruleset = Ruleset(name, reader.finished_rules(), reader.description)
+        self._costs = reader.costs
+
+    def __repr__(self) -> str:
+        return f"Target({self.name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _built, (self.name, self._sources)
+
+    @cached_property
+    def instructions(self) -> tuple[Definition, ...]:
+        return tuple(entry for entry in self.definitions if entry.role == "instruction")
+
+    @cached_property
+    def _operators(self) -> frozenset[str]:
+        patterns = [selection.left for selection in self.selections]
+        patterns += [rule.instances[0].left for rule in self.ruleset.rules]
+        return frozenset(pattern.op.name for pattern in patterns)
+
+    def knows(self, operator: str) -> bool:
+        """Whether an instruction or a rule of this target can deal with that operator."""
+        return operator in self._operators
+
+    def cost_of(self, definition: Definition) -> Cost:
+        """The use of each resource, and where that figure comes from."""
+        return (
+            self._costs.get(definition) or definition.cost or Cost((0,) * len(self.machine.resources), "free")
+        )
+
+    def with_cost(self, mnemonic: str, *usage: float, name: str | None = None) -> Target:
+        """A copy in which that instruction has another cost: one number for each resource."""
+        amounts = ", ".join(repr(float(amount)) for amount in usage)
+        return self.extended(f"set_cost({mnemonic!r}, {amounts}, source='set by the user')", name)
+
+    def extended(self, text: str, name: str | None = None) -> Target:
+        """A copy with more instructions, rules or settings, in the syntax of target files."""
+        return _checked(_built(name or self.name, (*self._sources, (text, "<text>"))))
+
+
+_built = lru_cache(maxsize=32)(Target)
+
+
+def _checked(target: Target) -> Target:
+    """Refuses a target in which a user's rule is false."""
+    from saturate.prove import check_user_rules
+
+    shipped = {path.name for path in (rulesets.TARGETS | rulesets.TARGET_PARTS).values()}
+    own = tuple(rule for rule in target.ruleset.rules if rule.place.rpartition(":")[0] not in shipped)
+    if own:
+        check_user_rules(Ruleset(target.name, own))
+    return target
+
+
+def target(which: TargetLike) -> Target:
+    """The shipped target of that name, or the one that a file describes."""
+    if isinstance(which, Target):
+        return which
+    if not isinstance(which, str | os.PathLike):
+        raise InputError(f"a target is a name, a path or a Target, not {which!r}")
+    if isinstance(which, str) and which.lower() in rulesets.TARGETS:
+        return _built(which.lower(), ((f"include({which.lower()!r})", which),))
+    path = Path(which)
+    if isinstance(which, str) and not path.suffix and not path.is_file():
+        raise InputError(unknown("target", which, rulesets.TARGETS))
+    return _checked(_built(path.stem, ((read_text(path), os.path.abspath(path)),)))

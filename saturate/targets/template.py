@@ -1,0 +1,45 @@
+"""Assembly syntax with holes: `{name}`, `{name.field}` and `{name:style}`."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from saturate.ir.expr import Expr
+
+_HOLE = re.compile(r"\{(\w+)(?:\.(\w+))?(?::([^{}]*))?\}")
+REGISTER_STYLES = ("word", "low", "high", "0", "1")
+"""A register as a whole word, as either half of it, and either word of a pair."""
+CONSTANT_STYLES = ("hex",)
+OPTIONAL = "?"
+"""`{s:?, lsl }` writes `, lsl 3`, or nothing if the constant is 0."""
+
+
+class Hole(NamedTuple):
+    name: str
+    field: str | None
+    style: str | None
+
+
+class Template:
+    def __init__(self, text: str, known: Mapping[str, object] | None = None) -> None:
+        """`known` fills holes right away."""
+        known = known or {}
+        self.text = _HOLE.sub(lambda hole: str(known.get(hole[1], hole[0])), text)
+        self.holes = [Hole(*hole.groups()) for hole in _HOLE.finditer(self.text)]
+        self._between = _HOLE.split(self.text)[::4]
+        self.mnemonic = re.split(r"[\s{]", self.text.rpartition("\n")[2])[0]
+
+    def fill(self, text_of: Callable[[Hole], str]) -> str:
+        filled = (text_of(hole) + after for hole, after in zip(self.holes, self._between[1:], strict=True))
+        return self._between[0] + "".join(filled)
+
+
+def constant_text(constant: Expr, style: str | None) -> str:
+    """Small numbers in decimal, others as hexadecimal bits."""
+    value = constant.value
+    assert value is not None
+    if style and style.startswith(OPTIONAL):
+        return style[1:] + constant_text(constant, None) if value else ""
+    if style == "hex" or (constant.type.is_integer and abs(value) > 255):
+        return f"{constant.bits:#x}"
+    return repr(value if constant.type.is_float else int(value))
