@@ -15,6 +15,7 @@ from saturate.pipeline.prepare import Layout
 from saturate.prove import Verdict, equivalent
 from saturate.rules.library import lowerings
 from saturate.rules.rule import licences_of
+from saturate.vectors.scalarize import in_words
 
 
 def _as_targets_approximate(roots: Sequence[Expr]) -> list[Expr]:
@@ -44,6 +45,7 @@ def _with_constants_folded(roots: Sequence[Expr]) -> list[Expr]:
 
 def verify(program: Program, layout: Layout, code: Code, math: str, time_limit: float) -> Verdict:
     deadline_of(time_limit)
+    program = in_words(program, code.target)
     values, obligations = code.meaning()
     outputs = convention.gather([values[value] for value in code.outputs], [x.type for x in program.outputs])
     arrived = {word: value for word, value in layout.inputs.items() if word is not value}

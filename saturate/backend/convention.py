@@ -51,6 +51,8 @@ def in_register(root: Expr) -> Expr:
     """A lowered byte as the half register that it leaves in, whose other bits don't count."""
     if root.type.signless is not u8:
         return root
+    if root.op.is_opaque:
+        return convert(convert(root, u8, u32), u32, u16)
     return convert(root.args[0], u32, u16) if root.args else u16(root.bits or 0)
 
 

@@ -14,12 +14,22 @@ from saturate.ir.operators import Operator, operator
 from saturate.ir.types import DType, bool_
 
 
+class Opaque(Operator):
+    """The caller states its result type, it never folds, and to the prover it is an unknown function.
+
+    Its `numpy` takes the result's dtype first. It is a fixed pseudo-random stand-in, for testing.
+    """
+
+
 class Opcode:
     """There is one object for each operator and signature, so `is` compares them. Get it from `opcode`."""
 
     def __init__(self, operator: Operator, operands: tuple[DType, ...], type: DType) -> None:
         self.operator, self.operands, self.type = operator, operands, type
         self.name, self.commutative = operator.name, operator.commutative
+        self.is_opaque = isinstance(operator, Opaque)
+        self.states_type = operator.converts or self.is_opaque
+        """The result type doesn't follow from the operands'."""
         self.label = "_".join([self.name, *(t.name for t in dict.fromkeys((*operands, type)))])
         self.digest = zlib.crc32(self.label.encode())
 
@@ -55,7 +65,7 @@ class Opcode:
     def _arguments(self, args: tuple[Array, ...]) -> list[Any]:
         # In a signless DAG an operand may have the right bits under the other sign.
         typed = [arg.view(type_.numpy) for arg, type_ in zip(args, self.operands, strict=True)]
-        return [self.type.numpy, *typed] if self.operator.converts else typed
+        return [self.type.numpy, *typed] if self.states_type else typed
 
 
 _OPCODES: dict[tuple[Operator, tuple[DType, ...], DType], Opcode] = {}
@@ -83,7 +93,9 @@ def lane(bits: int, type_: DType) -> Array:
 
 @lru_cache(maxsize=1 << 15)
 def fold(op: Opcode, *operands: int) -> int | None:
-    """The result's bits from the operands' bits; None where the result is unspecified."""
+    """The result's bits from the operands' bits; None where the result is unspecified or opaque."""
+    if op.is_opaque:
+        return None
     args = list(map(lane, operands, op.operands))
     with np.errstate(all="ignore"):
         if op.operator.unspecified and np.any(op.unspecified(*args)):

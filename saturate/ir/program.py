@@ -24,6 +24,7 @@ class Program:
     outputs: tuple[Expr, ...]
     inputs: tuple[Expr, ...]
     name: str
+    _is_plain: bool
 
     def __init__(
         self, outputs: Expr | Iterable[Expr], inputs: Iterable[Expr] | None = None, name: str = "program"
@@ -35,11 +36,13 @@ class Program:
         used = [node for node in nodes if node.name is not None]
         inputs = tuple(used) if inputs is None else _expressions(inputs, "input")
         _check_inputs(inputs, used)
-        if stray := next((node.op.name for node in nodes if node.op.operator.scope == "condition"), None):
+        opcodes = {node.op: None for node in (*inputs, *nodes)}
+        if stray := next((op.name for op in opcodes if op.operator.scope == "condition"), None):
             raise InputError(f"{stray} is for the conditions of rules, not for programs")
         object.__setattr__(self, "outputs", outputs)
         object.__setattr__(self, "inputs", inputs)
         object.__setattr__(self, "name", name)
+        object.__setattr__(self, "_is_plain", not any(op.is_opaque for op in opcodes))
 
     @property
     def nodes(self) -> list[Expr]:
@@ -97,6 +100,11 @@ def _check_inputs(inputs: tuple[Expr, ...], used: list[Expr]) -> None:
 def _unpickle(rows: list[Row], roots: list[int], input_count: int, name: str) -> Program:
     exprs = unflatten(rows, roots)
     return Program(exprs[input_count:], exprs[:input_count], name)
+
+
+def is_plain(program: Program) -> bool:
+    """Whether it is all scalar arithmetic: no vectors, loads or calls."""
+    return program._is_plain
 
 
 def as_program(source: ProgramLike) -> Program:

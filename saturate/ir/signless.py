@@ -82,8 +82,10 @@ def _inherent_type(node: Expr, inherent: dict[Expr, DType | None]) -> DType | No
     op = node.op
     if not op.type.is_integer:
         return op.type
+    if op.states_type and op.operator.signless:
+        return None
     if op.operator.converts:
-        return op.type if op.name == "cast" and op.operands[0].is_float else None
+        return op.type if op.operands[0].is_float else None
     if not op.operator.signless:
         return op.type
     return next((inherent[arg] for arg in node.args if arg.type.is_integer and inherent[arg]), None)
@@ -94,6 +96,8 @@ def _at_sign(node: Expr, result: DType, inherent: dict[Expr, DType | None]) -> O
     if op.operator.converts:
         other = opcode(op.operator, (inherent[node.args[0]] or op.operands[0],), result)
         return other if other.signless is op.signless else opcode(op.operator, op.operands, result)
+    if op.is_opaque:
+        return opcode(op.operator, op.operands, result)
     if not (op.operator.signless and node.args):
         return op
     given = (inherent[arg] for arg in node.args if arg.type.is_integer)

@@ -11,6 +11,7 @@ from typing import Any
 
 from saturate.errors import InputError, SaturateError, unknown
 from saturate.ir.expr import Expr, apply, bitcast, const
+from saturate.ir.opaque import load
 from saturate.ir.operators import OPERATORS
 from saturate.ir.types import SPELLINGS, DType, bool_
 from saturate.language.symbols import SYMBOLS
@@ -38,7 +39,7 @@ class Macro:
 
 def builtins() -> Scope:
     functions = {name: partial(apply, name) for name, op in OPERATORS.items() if op.arity and not op.converts}
-    return {**functions, **SPELLINGS, "bitcast": bitcast, "inf": math.inf, "nan": math.nan}
+    return {**functions, **SPELLINGS, "bitcast": bitcast, "load": load, "inf": math.inf, "nan": math.nan}
 
 
 class Interpreter:

@@ -101,7 +101,7 @@ def _operation(node: Expr, texts: Mapping[Expr, _Text]) -> _Text:
         listed = ", ".join(operand.text for operand in operands)
         if name == "cast":
             return _Text(f"{node.type}({listed})")
-        return _Text(f"{name}({listed}, {node.type})" if node.op.operator.converts else f"{name}({listed})")
+        return _Text(f"{name}({listed}, {node.type})" if node.op.states_type else f"{name}({listed})")
     level = symbol.precedence
     if len(operands) == 1:
         return _Text(symbol.text + _enclosed(operands[0], level + 1), level)

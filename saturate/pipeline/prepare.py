@@ -15,6 +15,7 @@ from saturate.ir.types import f64, u8, u16, u32
 from saturate.pipeline.phases import Phases
 from saturate.rules.greedy import Step
 from saturate.targets.target import Target
+from saturate.vectors.scalarize import in_words
 
 PLAINLY_BETTER = 0.75
 """A normal form replaces the original if it weighs at most this share of it; else both are kept."""
@@ -31,6 +32,7 @@ class Layout:
 
 
 def lay_out(program: Program, target: Target) -> Layout:
+    program = in_words(program, target)
     outputs = inline_derived(program.outputs)
     if not any(instruction.type is f64 for instruction in target.instructions):
         doubles = (node for node in postorder([*outputs, *program.inputs]) if node.type is f64)

@@ -1,0 +1,1 @@
+"""Between vector programs and the scalar ones that the optimizer works on."""
