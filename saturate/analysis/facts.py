@@ -61,9 +61,7 @@ def facts_of(expr: Expr) -> Facts:
         if missing := [arg for arg in node.args if not arg.memo]:
             waiting += missing
         elif not waiting.pop().memo:
-            node.memo.append(
-                transfer(node.op, *[arg.memo[0] for arg in node.args]) if node.args else _leaf(node)
-            )
+            node.memo.append(_operator(node) if node.args else _leaf(node))
     facts: Facts = expr.memo[0]
     return facts
 
@@ -73,6 +71,15 @@ def bits_known(expr: Expr) -> Bits:
     facts = facts_of(expr)
     assert isinstance(facts, Bits)
     return facts
+
+
+def _operator(node: Expr) -> Facts:
+    operands: list[Facts] = [arg.memo[0] for arg in node.args]
+    if node.op.name == "bitcast" and isinstance(operands[0], Reals) and operands[0].may_be_nan:
+        source = node.args[0]
+        if source.args and source.op.name != "bitcast":
+            return anything(node.type)  # a computed NaN has no particular bits, even if it folds
+    return transfer(node.op, *operands)
 
 
 def _leaf(node: Expr) -> Facts:

@@ -77,19 +77,20 @@ class Solver:
         options = bitwuzla.Options()
         options.set(bitwuzla.Option.PRODUCE_MODELS, True)
         self.parser: Any = bitwuzla.Parser(bitwuzla.TermManager(), options)
-        self.parser.configure_terminator(budget.is_spent)
         self.parser.parse("\n".join(script.lines), True, False)
+        self.solver = self.parser.bitwuzla()
+        self.solver.configure_terminator(budget.is_spent)  # on the parser it would cut the script short
 
     def require(self, formula: str) -> None:
-        self.parser.bitwuzla().assert_formula(self.parser.parse_term(formula))
+        self.solver.assert_formula(self.parser.parse_term(formula))
 
     def is_satisfiable(self) -> bool | None:
         """None if the budget ran out."""
-        return {"sat": True, "unsat": False}.get(str(self.parser.bitwuzla().check_sat()))
+        return {"sat": True, "unsat": False}.get(str(self.solver.check_sat()))
 
     def bits(self, node: Expr) -> int:
         term = self.parser.parse_term(self.script.patterns.get(node) or self.script.terms[node])
-        return int(self.parser.bitwuzla().get_value(term).value(2, False), 2)
+        return int(self.solver.get_value(term).value(2, False), 2)
 
     def values_of(self, node: Expr) -> Iterator[int | None]:
         """Each value that an integer can take, then None if the budget ran out before the last."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from saturate.ir.expr import postorder
 from saturate.prove import cases, testing
 from saturate.prove.bitvectors import Assignment, by_bit_vectors
 from saturate.prove.budget import Budget
@@ -11,7 +12,7 @@ from saturate.prove.goal import Goal, is_approximate
 from saturate.prove.integers import by_integers
 from saturate.prove.one_bit import of_one_bit
 from saturate.prove.rounding import by_rounding
-from saturate.prove.specified import throughout, unflushed, with_flushes
+from saturate.prove.specified import is_normal, throughout, touched_floats, unflushed, with_flushes
 
 type Outcome = str | Assignment | None
 """The method of a proof, or a counterexample, or nothing."""
@@ -52,7 +53,14 @@ def decide_with_flushing(goal: Goal, budget: Budget) -> Outcome:
     meets_none = Goal.implication(goal.assumptions, *throughout([goal.right], unflushed))
     if isinstance(decide(meets_none, budget.part(budget.left / 3)), str):
         return decide(goal, budget)
-    found = decide(Goal.of(goal.left, with_flushes(goal.right), goal.assumptions), budget)
+    suspects = set()
+    for value in dict.fromkeys(x for node in postorder([goal.right]) for x in touched_floats(node)):
+        is_safe = not budget.is_spent() and decide(
+            Goal.implication(goal.assumptions, is_normal(value)), budget.part(0.3)
+        )
+        if not isinstance(is_safe, str):
+            suspects.add(value)
+    found = decide(Goal.of(goal.left, with_flushes(goal.right, suspects), goal.assumptions), budget)
     if not isinstance(found, dict):
         return found
     if seen := testing.counterexample(goal, testing.as_lanes(found, goal.variables), may_flush=True):

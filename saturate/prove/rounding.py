@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -90,6 +91,11 @@ class Rounding(Integers):
             if exact.grain >= grain:
                 holds = f"(<= {magnitude} {_power(exact.grain + digits)})"
             self.facts.append(f"(=> (and {holds} (not {exact.is_special})) (= {near} {magnitude}))")
+            for step, _, is_inside in _ladders(magnitude, type_):
+                if exact.grain < step:
+                    rung, half = f"(* {_power(step)} (to_real {self.declare('Int')}))", _power(step - 1)
+                    is_nearest = f"(and (= {near} {rung}) (<= (- {half}) (- {near} {magnitude}) {half}))"
+                    self.facts.append(f"(=> {is_inside} {is_nearest})")
         is_infinite = self.named(f"(or {exact.is_infinite} (<= {_power(top)} {near}))")
         near = f"(ite {is_infinite} {_power(top)} {near})"
         return Value(
@@ -166,6 +172,9 @@ class Rounding(Integers):
                 f"(ite {test} {x} {y})" for x, y in zip(a[:4], b[:4], strict=True)
             )
             return Value(nan, infinite, negative, magnitude, max(a.digits, b.digits), min(a.grain, b.grain))
+        if name == "bitcast" and (bits := self.read(node.args[0], type_.unsigned)).high < 1 << digits:
+            magnitude = f"(* {_power(grain)} (to_real {self.text(bits)}))"
+            return Value("false", "false", "false", magnitude, max(bits.high.bit_length(), 1), grain)
         if node.args and (exact := self._unrounded(node)):
             return self._rounded(exact, type_)
         magnitude = self.declare("Real")
@@ -184,9 +193,8 @@ class Rounding(Integers):
 
     def float_term(self, node: Expr) -> str:
         value = self.values[node] = self._named(self._value(node))
-        self.facts.append(
-            f"(or {value.is_nan} (= {self._round(value.magnitude, node.type)} {value.magnitude}))"
-        )
+        is_kept = f"(= {self._round(value.magnitude, node.type)} {value.magnitude})"
+        self.facts.append(f"(or {value.is_nan} {is_kept})")
         return _label(value)
 
     def from_floats(self, node: Expr) -> str:
@@ -199,8 +207,29 @@ class Rounding(Integers):
             return f"(not {holds})" if name == "ne" else holds
         if name.endswith("_fits") and (exact := self._unrounded(node)):
             near = self._rounded(exact, node.op.operands[0])
-            return f"(or {exact.is_special} (and (not {near.is_infinite}) (= {near.magnitude} {exact.magnitude})))"
-        return self.function(node)
+            is_kept = f"(and (not {near.is_infinite}) (= {near.magnitude} {exact.magnitude}))"
+            return f"(or {exact.is_special} {is_kept})"
+        result = self.function(node)
+        if name == "bitcast":
+            self._count_steps(result, self.values[node.args[0]], node.args[0].type)
+        return result
+
+    def _count_steps(self, bits: str, value: Value, type_: DType) -> None:
+        unsigned = f"(- {bits} (ite {value.is_negative} {1 << type_.bits - 1} 0))"
+        for step, offset, is_inside in _ladders(value.magnitude, type_):
+            counts = f"(= (* {_power(step)} (to_real (- {unsigned} {offset}))) {value.magnitude})"
+            self.facts.append(f"(=> (and (not {value.is_nan}) {is_inside}) {counts})")
+
+
+def _ladders(magnitude: str, type_: DType) -> Iterator[tuple[int, int, str]]:
+    """The two stretches of evenly spaced floats that code uses as integers: the least, and the whole numbers.
+
+    Each is the exponent of its step, what its bits exceed the count of steps by, and its test.
+    """
+    digits, grain, _ = _format(type_)
+    yield grain, 0, f"(<= {magnitude} {_power(grain + digits)})"
+    first = 1 << digits - 1
+    yield 0, type_.encode(first) - first, f"(<= {_power(digits - 1)} {magnitude} {_power(digits)})"
 
 
 def _label(value: Value) -> str:

@@ -23,9 +23,11 @@ from saturate.prove.testing import Lanes
 from saturate.prove.verdict import Counterexample, Verdict, combined
 from saturate.rules.rule import REFINING_STAGES, Instance, Rule, Ruleset
 
-RULE_SECONDS, USER_RULE_SECONDS = 20.0, 2.0
+RULE_SECONDS, USER_RULE_SECONDS = 60.0, 2.0
 QUICK_LANES, THOROUGH_LANES = 512, 1 << 15
 THOROUGH_SECONDS = 0.03
+LONG_SHOT_SECONDS = 1.0
+"""For a prover that answers such a goal at once or hardly ever."""
 NEVER_HOLDS = "its condition can never hold"
 
 
@@ -87,6 +89,12 @@ class Case:
         return answer is not False
 
     def prove(self, budget: Budget) -> Verdict:
+        left, right = (
+            {node.op for node in postorder([side]) if is_approximate(node)}
+            for side in (self.goal.left, self.goal.right)
+        )
+        if right - left and not self.is_inexact:  # it rests on the accuracy of an unknown function
+            budget = budget.part(LONG_SHOT_SECONDS)
         exactly = decide_with_flushing if self.refines else decide
         outcome = self._over_the_reals(budget) if self.is_inexact else exactly(self.goal, budget)
         if isinstance(outcome, str):
@@ -101,9 +109,9 @@ class Case:
         return Verdict(self.rule.name, "tested", f"{how} at {self._types}")
 
     def _over_the_reals(self, budget: Budget) -> str | Assignment | None:
-        if by_reals(self.sides, budget.part(budget.left / 2)):
+        if by_reals(self.sides, budget.part(min(budget.left / 2, LONG_SHOT_SECONDS))):
             return "reals"
-        outcome = decide(self.goal, budget.part(1))
+        outcome = decide(self.goal, budget.part(LONG_SHOT_SECONDS))
         return outcome if isinstance(outcome, str) else None
 
     @property

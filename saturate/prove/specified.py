@@ -69,8 +69,8 @@ def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
     return [holds[root] for root in roots]
 
 
-def with_flushes(root: Expr) -> Expr:
-    """The expression with a free choice, wherever an operator meets an f32 subnormal, to flush it."""
+def with_flushes(root: Expr, suspects: set[Expr]) -> Expr:
+    """The expression with a free choice, wherever an operator meets a suspect, to flush it if subnormal."""
     done: dict[Expr, Expr] = {}
 
     def flushed(value: Expr, place: str) -> Expr:
@@ -78,7 +78,7 @@ def with_flushes(root: Expr) -> Expr:
         return select(keeps, value, select(value < 0, f32(-0.0), f32(0.0)))
 
     for number, node in enumerate(postorder([root])):
-        touched, args = set(touched_floats(node)), [done[arg] for arg in node.args]
+        touched, args = suspects.intersection(touched_floats(node)), [done[arg] for arg in node.args]
         for k, arg in enumerate(node.args):
             args[k] = flushed(args[k], f"{number}.{k}") if arg in touched else args[k]
         done[node] = flushed(with_args(node, args), str(number)) if node in touched else with_args(node, args)

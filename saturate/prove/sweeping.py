@@ -55,7 +55,7 @@ class Sweeper:
     def _signature(self, node: Expr) -> tuple[object, int]:
         values: Array = np.broadcast_to(self._values[node], self._lanes)[self._signature_lanes]
         if node.type.is_float:
-            values = np.where(np.isnan(values), values.dtype.type(np.nan), values + 0)
+            values = np.where(np.isnan(values), values.dtype.type(np.nan), np.where(values == 0, 0, values))
         return node.type.signless, hash(values.tobytes())
 
     def merged(self, roots: Sequence[Expr], budget: Budget) -> list[Expr]:

@@ -131,7 +131,7 @@ def test_facts_hold_throughout_random_programs(seed):
             nodes[type_].append(
                 var(f"{type_}{k}", type_, tuple(sorted(rng.choices(pool(type_).tolist(), k=2))))
             )
-    entries = [entry for entry in OPERATORS.values() if entry.arity and entry.name not in ("bitcast", "fma")]
+    entries = [entry for entry in OPERATORS.values() if entry.arity and entry.name != "fma"]
     for entry in rng.choices([*entries, *[operator("cast")] * 8], k=1500):
         type_ = rng.choice(types)
         operands = (TYPES["bool"], type_, type_) if entry.name == "select" else (type_,) * entry.arity
@@ -166,6 +166,7 @@ byte, signed = var("byte", i32, (0, 255)), var("signed", i32, (-7, 7))
         (byte * -3, (-765, 0)),
         (byte << 33, (0, 510)),
         (abs(var("n", i8)), (-128, 127)),
+        ((f32(np.inf) * 0.0).view(u32), (0, u32.max)),
         (byte // signed, (i32.min, i32.max)),
         (cast(cast(byte, f32) * 0.5, i64), (0, 127)),
         (cast(select(byte < 3, f64(np.nan), 1.0), u8), (0, 255)),

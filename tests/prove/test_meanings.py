@@ -14,7 +14,7 @@ from saturate.ir.numerics import bits_of
 from saturate.ir.opcode import opcode
 from saturate.ir.operators import OPERATORS, operator
 from saturate.ir.sampling import same_values
-from saturate.ir.types import FLOATS, INTEGERS, TYPES, bool_, f16, f32, i8, i32, u8, u32, u64
+from saturate.ir.types import FLOATS, INTEGERS, TYPES, bool_, f16, f32, i8, i32, u8, u16, u32, u64
 from saturate.prove import cases
 from saturate.prove.bitvectors import Solver, by_bit_vectors
 from saturate.prove.budget import Budget
@@ -26,10 +26,11 @@ from saturate.prove.rounding import by_rounding
 from saturate.prove.specified import specified, throughout
 from saturate.prove.testing import contrary, counterexample, draw, run_all
 
+EVERY_TYPE = tuple(TYPES.values())
 ENTRIES = [entry for entry in OPERATORS.values() if entry.arity]
 
 
-def opcodes(entry, types=tuple(TYPES.values())):
+def opcodes(entry, types=EVERY_TYPE):
     for type_, result in itertools.product(types, types if entry.converts else [None]):
         operands = (bool_, type_, type_) if entry.name == "select" else (type_,) * entry.arity
         try:
@@ -95,7 +96,9 @@ def random_expressions(seed, types, names, count):
     leaves = {bool_: [var("p", bool_)]}
     for type_ in types:
         numbers = (
-            [0.0, -0.0, 1.0, -2.0, 0.5, 3.0, np.inf] if type_.is_float else [0, 1, 2, 3, 6, 7, -1, -4, 0x70]
+            [0.0, -0.0, 1.0, -2.0, 0.5, 3.0, 1025.0, 2.0**-20, np.inf]
+            if type_.is_float
+            else [0, 1, 2, 3, 6, 7, -1, -4, 0x70]
         )
         ranged = var(f"r_{type_}", type_, None if type_.is_float else (max(type_.min, -3), 20))
         constants = [type_(n if type_.is_float else type_.wrap(n)) for n in numbers]
@@ -113,8 +116,43 @@ def random_expressions(seed, types, names, count):
 
 
 PLAIN = [entry.name for entry in ENTRIES if not entry.definition]
-ARITHMETIC = ["add", "sub", "mul", "neg", "div", "rem", "floordiv", "mod", "shl", "shr", "and", "xor", "lt", "le", "eq", "ne", "cast", "add_fits", "mul_fits"]
-ROUNDED = ["add", "sub", "mul", "fma", "neg", "abs", "lt", "le", "eq", "ne", "select", "cast", "mul_fits", "add_fits"]
+ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "neg",
+    "div",
+    "rem",
+    "floordiv",
+    "mod",
+    "shl",
+    "shr",
+    "and",
+    "xor",
+    "lt",
+    "le",
+    "eq",
+    "ne",
+    "cast",
+    "add_fits",
+    "mul_fits",
+]
+ROUNDED = [
+    "add",
+    "sub",
+    "mul",
+    "fma",
+    "neg",
+    "abs",
+    "lt",
+    "le",
+    "eq",
+    "ne",
+    "select",
+    "cast",
+    "mul_fits",
+    "add_fits",
+]
 
 
 def false_goals(seed, types, names, count):
@@ -151,6 +189,7 @@ def _all(conditions):
         (by_rounding, (f16,), ROUNDED),
         (by_rounding, (*FLOATS, i32, u8), ROUNDED),
         (by_rounding, (f16, f32, u32), PLAIN),
+        (by_rounding, (f16, u16), ["add", "sub", "mul", "fma", "bitcast", "lt"]),
     ],
 )
 @pytest.mark.parametrize(("seed", "count"), [(0, 40), pytest.param(1, 1000, marks=pytest.mark.slow)])
@@ -166,7 +205,7 @@ def test_the_reals_agree_with_numpy_where_nothing_rounds():
         for node in map(applied, opcodes(entry, (f32,)) if entry.smt and entry.smt.real else ()):
             given = {x: f32(n) for x, n in zip(node.args, numbers, strict=False) if x.type is f32}
             [result] = run(substitute([node], {node.args[0]: TRUE} | given), {})
-            if node.type is f32 and not result[0] % 0.125 == 0:
+            if node.type is f32 and result[0] % 0.125 != 0:
                 continue
             assumed = [x == given[x] if x in given else x for x in node.args]
             value = node.type(result[0].item())
@@ -177,7 +216,7 @@ def test_the_reals_agree_with_numpy_where_nothing_rounds():
 
 
 def test_the_normal_form_keeps_values():
-    for number, (root, _) in enumerate(random_expressions(2, tuple(TYPES.values())[1:], PLAIN, 300)):
+    for number, (root, _) in enumerate(random_expressions(2, EVERY_TYPE[1:], PLAIN, 300)):
         inputs = draw(postorder([root]), 32, number)
         [before], [is_specified] = run_specified([root], inputs)
         [after] = run(normalized([root]), inputs)

@@ -7,6 +7,9 @@ from saturate.ir.functions import div, exp2, fma, maximum, minimum, rcp, rem, se
 from saturate.ir.signless import signless
 from saturate.ir.types import f16, f32, i16, i32, u8, u16, u32, u64
 from saturate.prove import equivalent
+from saturate.prove.bitvectors import by_bit_vectors
+from saturate.prove.budget import Budget
+from saturate.prove.goal import Goal
 from saturate.rules.rule import MATH_MODES
 
 a, b = var("a", u32), var("b", u32)
@@ -30,6 +33,10 @@ def seventh(n):
 
 def in_subnormals(n, scale, offset):
     return u32(fma(u16(n).view(f16), f16(scale), f16(offset)).view(u16))
+
+
+def as_whole(n, scale, addend):
+    return fma(f32(u16(n).view(f16)), scale * 2.0**24, addend)
 
 
 def channel(k):
@@ -57,17 +64,30 @@ EQUAL = {
     "magic division": ([a // 7, a % 7], [seventh(a), a - ((seventh(a) << 3) - seventh(a))]),
     "signed magic division": ([div(signed, 3)], [mulhi(signed, 0x55555556) - (signed >> 31)]),
     "nested division": ([rem(div(index, 56), 56)], [row - mul24(mulhi(index, 1369569), 56)]),
-    "subnormal integers": ([pixel // 28 * 3 + a], [mul24(in_subnormals(pixel + 15, 1 / 28, -(2.0**-24)) & 0x7FFF, 3) + a]),
+    "subnormal integers": (
+        [pixel // 28 * 3 + a],
+        [mul24(in_subnormals(pixel + 15, 1 / 28, -(2.0**-24)) & 0x7FFF, 3) + a],
+    ),
     "permute": ([a & 0xFF00FF00 | channel(2) | channel(0) << 16], [apply("permute", a, a, 0x03000102)]),
-    "dot product": ([channel(0) * 77 + channel(1) * 150 + channel(2) * 29 + 128 >> 8], [apply("dot4", a, 0x1D964D, 128) >> 8]),
+    "dot product": (
+        [channel(0) * 77 + channel(1) * 150 + channel(2) * 29 + 128 >> 8],
+        [apply("dot4", a, 0x1D964D, 128) >> 8],
+    ),
     "hash": ([plain_hash(8)], [selected_hash(8)]),
-    "words": ([u64(a) * 4100 + u64(b)], [u64(a * 4100 + b) | u64(mulhi(a, 4100) + u32(a * 4100 + b < b)) << 32]),
+    "words": (
+        [u64(a) * 4100 + u64(b)],
+        [u64(a * 4100 + b) | u64(mulhi(a, 4100) + u32(a * 4100 + b < b)) << 32],
+    ),
     "clamp below an fma": ([fma(minimum(maximum(x + y, 0.0), 1.0), z, x)], [fma(clamped, z, x)]),
     "native division": ([x / sqrt(y), z / sqrt(y)], [x * rcp(sqrt(y)), rcp(sqrt(y)) * z]),
     "settled division": ([a // b], [select(b == 0, 0, a // b)]),
     "exact fusion": ([f32(channel(0)) * 3.0 + x], [fma(f32(u8(a)), 3.0, x)]),
+    "integers in floats": (
+        [channel(0) * 77 + channel(3) * 29 + 128],
+        [as_whole(channel(3), 29, as_whole(channel(0), 77, 2.0**23 + 128)).view(u32) & 0xFFFF],
+    ),
     "signless": ([i16(signed) >> 2], signless([i16(signed << 16 >> 18)])),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("reference", "candidate"), EQUAL.values(), ids=EQUAL)
@@ -147,6 +167,10 @@ def test_a_licence_excuses_no_real_fault(candidate):
 
 def test_a_long_program_is_proved_piece_by_piece():
     assert equivalent([plain_hash(100)], [selected_hash(100)], seconds=120).status == "proved"
+
+
+def test_a_solver_without_time_gives_no_answer():
+    assert by_bit_vectors(Goal.of(a * b * (a + 1), (a * a + a) * b ^ a), Budget.of(0)) is not True
 
 
 def test_without_time_a_deep_program_is_only_tested():
