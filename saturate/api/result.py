@@ -13,6 +13,7 @@ from saturate.ir.program import Program
 from saturate.pipeline.prepare import Layout
 from saturate.pipeline.select import Run
 from saturate.targets.target import Target
+from saturate.views.egraph import EGraph
 
 if TYPE_CHECKING:
     from saturate.api.explain import Explanation
@@ -119,6 +120,16 @@ class Result:
         what = "registers" if is_wide else "lane masks"
         return f"no listing: it needs {needs} {what} and {self.target.name} has {has}; split the program"
 
+    @property
+    def egraph(self) -> EGraph:
+        """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
+        return EGraph(self.name, self._run, self._layout.inputs)
+
+    @property
+    def egraph(self) -> EGraph:
+        """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
+        return EGraph(self.name, self._run, self._layout.inputs)
+
     def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
         """Compares the selected instructions with the program: `proved`, `tested` or `refuted`."""
         from saturate.api.verify import verify
@@ -153,6 +164,16 @@ class Result:
 
     def __str__(self) -> str:
         return "\n".join([*self.instructions, *filter(None, [self.message]), self.summary])
+
+    def _repr_html_(self) -> str:
+        from saturate.views.notebook import result_html
+
+        return result_html(self)
+
+    def _repr_html_(self) -> str:
+        from saturate.views.notebook import result_html
+
+        return result_html(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_result(self, self.target)

@@ -178,7 +178,9 @@ class Code:
 
     def _paid_lines(self, step: Step) -> int:
         is_free = not any(self.target.cost_of(step.definition).usage)
-        return 0 if is_free else step.definition.syntax.text.count("\n") + 1
+        copy = self.target.machine.copy.split()[0]
+        lines = step.definition.syntax.text.split("\n")
+        return 0 if is_free else max(sum(not line.startswith(copy) for line in lines), 1)
 
     @cached_property
     def instruction_count(self) -> int:

@@ -1,7 +1,6 @@
 """A target's selection patterns, indexed and compiled for matching against an e-graph."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -10,21 +9,24 @@ from saturate.ir.expr import Expr, from_bits, variables
 from saturate.ir.opcode import Opcode
 from saturate.ir.signless import signless
 from saturate.ir.types import DType
-from saturate.rules.pattern import Nodes, Pattern
+from saturate.rules.pattern import Edge, Nodes, Pattern, edges_of
 from saturate.rules.rewrite import Formula, Guard
 from saturate.rules.rule import matchable_left
-from saturate.targets.model import Definition, OperandKind, Role, Selection
+from saturate.targets.model import Definition, OperandKind, Selection
 from saturate.targets.target import Target
 
-type Owner = OperandKind | Role
-"""Who asks: an operand of some kind, a register (`instruction`), or a result to be modified (`modifier`)."""
-type Operands = tuple[int | Expr, ...]
-"""A class for each operand, or a constant where the definition wants one."""
+type Owner = OperandKind | str
+"""Who asks: an operand of some kind, or one of the three below."""
+WHOLE, HALF, MODIFIER = "whole instruction", "instruction that needs a modifier", "modifier"
+
+type Shape = tuple[DType, bool, frozenset[Opcode | Edge]]
+"""A class at a glance: its type, whether it is constant, its opcodes and the edges below those."""
 
 
 class Match(NamedTuple):
     definition: Definition
-    operands: Operands
+    operands: tuple[int | Expr, ...]
+    """A class for each operand, or a constant where the definition wants one."""
     pattern: Pattern
     row: tuple[int, ...]
 
@@ -36,59 +38,79 @@ class Matcher:
         left, self._same, self._constants = matchable_left(selection.left, selection.constants)
         [self.left] = signless([left])
 
-    @cached_property
-    def _compiled(self) -> tuple[Pattern, list[int], Guard, list[int | Formula]]:
-        pattern, given = Pattern(self.left, self._constants), variables([self.left])
-        guard = Guard(signless([*self._same, *self._selection.conditions]), given)
-        sources: list[int | Formula] = []
-        for parameter, arg in zip(self.definition.parameters, signless(self._selection.args), strict=True):
-            is_bound = arg in pattern.slots and not parameter.is_constant
-            sources.append(pattern.slots[arg] if is_bound else Formula([arg], given))
-        return pattern, [pattern.slots[x] for x in given], guard, sources
+    def can_fit(self, shape: Shape) -> bool:
+        if not self.left.args:
+            return shape[1] or self.left not in self._constants
+        return shape[2].issuperset(edges_of(self.left, self._constants))
 
-    def matches(self, graph: Graph, eclass: int, nodes: Nodes[int], inner: Nodes[int]) -> Iterator[Match]:
-        pattern, slots, guard, sources = self._compiled
-        for row in pattern.match(eclass, nodes, graph.constants.__getitem__, inner):
-            facts = [graph.facts[row[slot]] for slot in slots]
-            if not guard.holds(facts):
-                continue
-            operands: list[int | Expr] = []
-            for parameter, source in zip(self.definition.parameters, sources, strict=True):
-                if isinstance(source, int):
-                    operands.append(row[source])
-                elif (bits := source.facts(facts)[0].constant) is None:
+    @cached_property
+    def _compiled(self) -> tuple[Pattern, list[int], Guard | None, list[int], list[tuple[int, Formula]]]:
+        pattern, given = Pattern(self.left, self._constants), variables([self.left])
+        conditions = signless([*self._same, *self._selection.conditions])
+        bound, computed = [], []
+        for position, arg in enumerate(signless(self._selection.args)):
+            bound.append(pattern.slots.get(arg, 0))
+            if arg not in pattern.slots or self.definition.parameters[position].is_constant:
+                computed.append((position, Formula([arg], given)))
+        guard = Guard(conditions, given) if conditions else None
+        return pattern, [pattern.slots[x] for x in given], guard, bound, computed
+
+    def collect(
+        self, found: list[Match], graph: Graph, eclass: int, nodes: Nodes[int], inner: Nodes[int]
+    ) -> None:
+        """Adds the matches at a class whose shape can fit."""
+        pattern, slots, guard, bound, computed = self._compiled
+        rows = (
+            pattern.match(eclass, nodes, graph.constants.__getitem__, inner)
+            if self.left.args
+            else [(eclass,)]
+        )
+        for row in rows:
+            if guard or computed:
+                facts = [graph.facts[row[slot]] for slot in slots]
+                if guard and not guard.holds(facts):
+                    continue
+            operands: list[int | Expr] = [row[slot] for slot in bound]
+            for position, formula in computed:
+                if (bits := formula.facts(facts)[0].constant) is None:
                     break
-                elif parameter.is_constant:
-                    operands.append(from_bits(bits, parameter.variable.type))
-                else:
-                    operands.append(graph.constant(bits, parameter.variable.type))
+                parameter = self.definition.parameters[position]
+                make = from_bits if parameter.is_constant else graph.constant
+                operands[position] = make(bits, parameter.variable.type)
             else:
-                yield Match(self.definition, tuple(operands), pattern, row)
+                found.append(Match(self.definition, tuple(operands), pattern, row))
 
 
 class Patterns:
     def __init__(self, target: Target) -> None:
         self._index: dict[tuple[Owner, Opcode | DType], list[tuple[int, Matcher]]] = defaultdict(list)
-        self._cache: dict[tuple[object, ...], list[Matcher]] = {}
+        self._forms: dict[Opcode, list[Matcher]] = defaultdict(list)
+        self.literals: set[int] = set()
+        """The constants that patterns name."""
         for number, selection in enumerate(target.selections):
             matcher, definition = Matcher(selection), selection.definition
-            owner: Owner = definition.kind or ("modifier" if definition.role == "modifier" else "instruction")
+            role = MODIFIER if definition.role == "modifier" else HALF if definition.needs_modifier else WHOLE
             root = matcher.left.op if matcher.left.args else matcher.left.type.signless
-            self._index[owner, root].append((number, matcher))
+            self._index[definition.kind or role, root].append((number, matcher))
+            self.literals.update(arg.bits for arg in matcher.left.args if arg.bits is not None)
+            if definition.kind and matcher.left.args:
+                self._forms[matcher.left.op].append(matcher)
+        self.candidates = lru_cache(maxsize=1 << 14)(self._candidates)
+        self.has_forms = lru_cache(maxsize=1 << 12)(self._has_forms)
 
-    def candidates(self, owner: Owner, type_: DType, opcodes: tuple[Opcode, ...]) -> list[Matcher]:
-        """The matchers worth trying on a class of that type and those opcodes, in the target file's order."""
-        key = (owner, type_, *opcodes)
-        if (found := self._cache.get(key)) is None:
-            owners = owner.closure if isinstance(owner, OperandKind) else (owner,)
-            roots: tuple[Opcode | DType, ...] = (type_, *opcodes)
-            numbered = [
-                entry for each in owners for root in roots for entry in self._index.get((each, root), ())
-            ]
-            found = self._cache[key] = [
-                matcher for _, matcher in sorted(numbered, key=lambda entry: entry[0])
-            ]
-        return found
+    def _candidates(self, owner: Owner, shape: Shape) -> list[Matcher]:
+        """The matchers worth trying on a class of that shape, in the target file's order."""
+        owners = owner.closure if isinstance(owner, OperandKind) else (owner,)
+        roots = [shape[0], *(part for part in shape[2] if isinstance(part, Opcode))]
+        numbered = [entry for each in owners for root in roots for entry in self._index.get((each, root), ())]
+        return [
+            matcher for _, matcher in sorted(numbered, key=lambda entry: entry[0]) if matcher.can_fit(shape)
+        ]
+
+    def _has_forms(self, shape: Shape) -> bool:
+        """Whether an operand form might get such a class from the register of another."""
+        opcodes = (part for part in shape[2] if isinstance(part, Opcode))
+        return any(matcher.can_fit(shape) for op in opcodes for matcher in self._forms.get(op, ()))
 
 
 patterns_of = lru_cache(maxsize=32)(Patterns)

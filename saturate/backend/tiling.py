@@ -8,20 +8,24 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import product
+from operator import le
 from typing import NamedTuple
 
 import extract
 from saturate.backend.code import Code, Step, Use, Value
-from saturate.backend.patterns import Match, Owner, patterns_of
+from saturate.backend.patterns import HALF, MODIFIER, WHOLE, Match, Owner, Shape, patterns_of
 from saturate.engine.graph import Graph
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
+from saturate.rules.pattern import Edge
 from saturate.targets.model import OperandKind
 from saturate.targets.target import Target
 
 MAX_MODIFIERS = 3
 
 
+type Need = int | tuple[tuple[int, ...], ...]
+"""A class of the problem: an e-class in a register, or any one of several sets of those."""
 type Tile = tuple[Match, ...]
 """An instruction, then its modifiers from the inside out."""
 
@@ -59,9 +63,10 @@ class Tiling:
         self._inner = self._open_nodes if opaque else graph.operands
         self._free = (0,) * len(target.machine.resources)
         self._instructions: dict[int, list[Tile]] = {}
+        self._shapes: dict[int, Shape] = {}
         self._options: dict[tuple[int, OperandKind, bool], Options] = {}
-        self._classes: dict[int | tuple[tuple[int, ...], ...], int] = {}
-        self._keys: list[int | tuple[tuple[int, ...], ...]] = []
+        self._classes: dict[Need, int] = {}
+        self._keys: list[Need] = []
         self._tiles: list[Tile | None] = []
         self._nodes: list[extract.Node] = []
         self._roots = list(map(graph.find, roots))
@@ -81,7 +86,7 @@ class Tiling:
     def _open_nodes(self, eclass: int, op: Opcode) -> Sequence[tuple[int, ...]]:
         return () if eclass in self._opaque else self.graph.operands(eclass, op)
 
-    def _class(self, key: int | tuple[tuple[int, ...], ...]) -> int:
+    def _class(self, key: Need) -> int:
         if (number := self._classes.get(key)) is None:
             number = self._classes[key] = len(self._keys)
             self._keys.append(key)
@@ -93,48 +98,75 @@ class Tiling:
         self._nodes.append(extract.Node(number, children, cost))
         self._tiles.append(tile)
 
-    def _matches(self, owner: Owner, eclass: int, is_open: bool = True) -> Iterator[Match]:
-        graph = self.graph
-        nodes = graph.operands if is_open else self._inner
-        for matcher in self._patterns.candidates(
-            owner, graph.types[eclass], tuple(graph.tables.get(eclass, ()))
-        ):
-            yield from matcher.matches(graph, eclass, nodes, self._inner)
+    def _shape(self, eclass: int) -> Shape:
+        if (shape := self._shapes.get(eclass)) is None:
+            graph, parts = self.graph, set[Opcode | Edge]()
+            for op, rows in graph.tables.get(eclass, {}).items():
+                parts.add(op)
+                for arg in set().union(*rows):
+                    if (bits := graph.constants[arg]) is not None:
+                        parts.update([(op, None), (op, bits if bits in self._patterns.literals else None)])
+                    elif arg not in self._opaque:
+                        parts.update([(op, inner) for inner in graph.tables.get(arg, ())])
+            is_constant = graph.constants[eclass] is not None
+            shape = self._shapes[eclass] = graph.types[eclass], is_constant, frozenset(parts)
+        return shape
+
+    def _matches(self, owner: Owner, eclass: int, is_open: bool = True) -> list[Match]:
+        found: list[Match] = []
+        nodes = self.graph.operands if is_open else self._inner
+        for matcher in self._patterns.candidates(owner, self._shape(eclass)):
+            matcher.collect(found, self.graph, eclass, nodes, self._inner)
+        return found
 
     def _tiles_of(self, eclass: int, depth: int = MAX_MODIFIERS) -> list[Tile]:
+        """The tiles that give a class. Below a modifier, those that need one count too."""
         if eclass not in self._instructions:
-            self._instructions[eclass] = [(match,) for match in self._matches("instruction", eclass)]
+            self._instructions[eclass] = [(match,) for match in self._matches(WHOLE, eclass)]
         tiles = list(self._instructions[eclass])
-        for modifier in self._matches("modifier", eclass) if depth else ():
+        if 0 < depth < MAX_MODIFIERS:
+            tiles += [(match,) for match in self._matches(HALF, eclass)]
+        for modifier in self._matches(MODIFIER, eclass) if depth else ():
             inner = modifier.operands[0]
             assert isinstance(inner, int)
-            if inner not in self._opaque and self.graph.constants[inner] is None:
+            is_last = depth < MAX_MODIFIERS and modifier.definition.part
+            if not is_last and inner not in self._opaque and self.graph.constants[inner] is None:
                 for tile in self._tiles_of(inner, depth - 1):
-                    allowed, last = tile[0].definition.modifiers, tile[-1].definition
-                    later = allowed[allowed.index(last) + 1 :] if len(tile) > 1 else allowed
-                    if modifier.definition in later and not last.part:
+                    allowed = tile[0].definition.modifiers
+                    later = allowed[allowed.index(tile[-1].definition) + 1 :] if len(tile) > 1 else allowed
+                    if modifier.definition in later:
                         tiles.append((*tile, modifier))
         return tiles
 
     def _cover(self, number: int, eclass: int) -> None:
-        seen = set()
+        kept: dict[frozenset[Need], list[tuple[float, ...]]] = {}
+
+        def is_beaten(needs: frozenset[Need], cost: tuple[float, ...]) -> bool:
+            return any(all(map(le, other, cost)) for other in kept.get(needs, ()))
+
         for tile in self._tiles_of(eclass):
             instruction = tile[0].definition
             if instruction.needs_modifier and not tile[-1].definition.part:
                 continue
-            needs = self._needs(tile, eclass)
-            if needs is None:
-                continue
             cost = self.target.cost_of(instruction).usage
-            if (key := (cost, frozenset(needs))) not in seen:
-                seen.add(key)
+            if kept and len(tile) == 1 and (plain := self._plain_needs(tile[0])) and is_beaten(plain, cost):
+                continue
+            needs = self._needs(tile, eclass)
+            if needs is not None and not is_beaten(key := frozenset(needs), cost):
+                kept.setdefault(key, []).append(cost)
                 self._add(number, tuple(map(self._class, needs)), cost, tile)
                 if not needs and cost == self._free:
                     return
 
-    def _needs(self, tile: Tile, eclass: int) -> list[int | tuple[tuple[int, ...], ...]] | None:
+    def _plain_needs(self, match: Match) -> frozenset[Need] | None:
+        """The least that an instruction needs, if no operand of it could come from another's register."""
+        operands = [x for x in match.operands if type(x) is int and self.graph.constants[x] is None]
+        is_plain = all(x in self._opaque or not self._patterns.has_forms(self._shape(x)) for x in operands)
+        return frozenset(operands) if is_plain else None
+
+    def _needs(self, tile: Tile, eclass: int) -> list[Need] | None:
         """The problem's classes that a tile depends on; None if an operand can't be written."""
-        needs: list[int | tuple[tuple[int, ...], ...]] = []
+        needs: list[Need] = []
         for layer, (definition, operands, _, _) in enumerate(tile):
             for parameter, operand in zip(
                 definition.parameters[bool(layer) :], operands[bool(layer) :], strict=True
@@ -146,6 +178,12 @@ class Tiling:
                         return None
                     needs.append(operand)
                     continue
+                if (
+                    operand == eclass
+                    and not self._patterns.has_forms(self._shape(eclass))
+                    and not self._shape(eclass)[1]
+                ):
+                    return None
                 spellings = self._options_of(operand, parameter.kind, operand == eclass).spellings
                 if not spellings:
                     return None

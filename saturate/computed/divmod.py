@@ -46,9 +46,13 @@ class Normalizer(Forms):
     def normalize(self, roots: Sequence[Expr]) -> dict[Expr, Expr]:
         """What each node becomes. A sum in which nothing cancels keeps its shape, and so its sharing."""
         done: dict[Expr, Expr] = {}
-        for node in postorder(roots):
+        order = postorder(roots)
+        split = {node.args[0] for node in order if node.op.name == "high_word"}
+        for node in order:
             new = ordered(node.op, [done[arg] for arg in node.args]) if node.args else node
-            if node.type.is_integer:
+            if node.op.name == "cast" and node.args[0] in split and node.type.is_integer:
+                self.of[new] = self.atom(new)  # the low word comes free with the high one
+            elif node.type.is_integer:
                 new = self._integer(new)
             elif node.op.name in ("lt", "le", "eq", "ne") and node.op.operands[0].is_integer:
                 new = self._comparison(new)

@@ -107,7 +107,7 @@ class Forms:
             result = Form((), node.bits)
         elif name in ("add", "sub"):
             result = of[args[0]].plus(of[args[1]], 1 if name == "add" else -1)
-        elif name in ("or", "xor") and args[1].bits is None and _are_disjoint(*args):
+        elif name in ("or", "xor") and args[1].bits is None and are_disjoint(*args):
             result = of[args[0]].plus(of[args[1]])
         elif name in ("neg", "not"):
             result = of[args[0]].times(-1).offset(-(name == "not"))
@@ -183,7 +183,7 @@ class Forms:
         return plain_sum(parts, constant, type_)
 
 
-def _are_disjoint(a: Expr, b: Expr) -> bool:
+def are_disjoint(a: Expr, b: Expr) -> bool:
     return bits_known(a).zeros | bits_known(b).zeros == a.type.mask
 
 

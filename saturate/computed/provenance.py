@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 from saturate.analysis.facts import bits_known
-from saturate.computed.linear import Forms, plain_sum
+from saturate.computed.linear import Forms, are_disjoint, plain_sum
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.signless import build, number
@@ -24,6 +24,8 @@ class Provenance:
         """`forms` has read the program; `has` says whether the target can do an operator."""
         self._forms, self._has = forms, has
         self._sources: list[Expr] = []
+        self._own: list[Origins] = []
+        """For each source, its bits as its own."""
         self._origins: dict[Expr, Origins] = {}
         self._sizes: dict[Expr, int] = {}
         """Operators between a node and its sources, shared ones counted again."""
@@ -34,7 +36,7 @@ class Provenance:
             if node.type.signless is u32 and node.args and (moved := self._moved(node)):
                 self._origins[node] = moved
                 self._sizes[node] = min(1 + sum(self._sizes.get(arg, 0) for arg in node.args), 99)
-            else:
+            if node not in self._sizes or (self._sources and self._sources[-1] is node):
                 needed |= dict.fromkeys(node.args)
         for node in needed:
             if self._sizes.get(node, 0) > 1:
@@ -45,15 +47,21 @@ class Provenance:
 
     def _of(self, node: Expr) -> Origins:
         if node not in self._origins:
-            facts, start = bits_known(node), 32 * len(self._sources)
-            self._sources.append(node)
-            self._origins[node] = tuple(
+            self._origins[node] = self._as_source(node)
+        return self._origins[node]
+
+    def _as_source(self, node: Expr) -> Origins:
+        facts, start = bits_known(node), 32 * len(self._sources)
+        self._sources.append(node)
+        self._own.append(
+            tuple(
                 [
                     ZERO if facts.zeros >> k & 1 else ONE if facts.ones >> k & 1 else start + k
                     for k in range(32)
                 ]
             )
-        return self._origins[node]
+        )
+        return self._own[-1]
 
     def _moved(self, node: Expr) -> Origins | None:
         """The origins of an operator that only moves bits about."""
@@ -67,10 +75,13 @@ class Provenance:
             return bits[amount:] + (bits[31] if node.op.operands[0].is_signed else ZERO,) * amount
         if name == "and" and (mask := args[1].bits) is not None:
             return tuple([bit if mask >> k & 1 else ZERO for k, bit in enumerate(self._of(args[0]))])
-        if name in ("or", "xor", "add") and bits_known(args[0]).zeros | bits_known(args[1]).zeros == u32.mask:
+        if name in ("or", "xor") or (name == "add" and are_disjoint(*args)):
             pairs = list(zip(self._of(args[0]), self._of(args[1]), strict=True))
-            if all(ZERO in pair for pair in pairs):
-                return tuple([b if a == ZERO else a for a, b in pairs])
+            if any((a == ZERO) != (b == ZERO) for a, b in pairs):
+                mixed = () if all(ZERO in pair for pair in pairs) else self._as_source(node)
+                return tuple(
+                    [b if a == ZERO else a if b == ZERO else mixed[k] for k, (a, b) in enumerate(pairs)]
+                )
         return None
 
     def _byte(self, node: Expr) -> tuple[Expr, int, bool] | None:
@@ -133,7 +144,7 @@ class Provenance:
                 picks.append(ZERO_BYTE if byte[0] == ZERO else FULL_BYTE)
                 continue
             source, place = divmod(max(byte), 32)
-            if source < 0 or self._of(self._sources[source])[place // 8 * 8 :][:8] != byte:
+            if source < 0 or self._own[source][place // 8 * 8 :][:8] != byte:
                 return None
             picks.append((source, place // 8))
         sources = list(dict.fromkeys(pick[0] for pick in picks if isinstance(pick, tuple)))

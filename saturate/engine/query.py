@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.opcode import Opcode
+from saturate.rules.pattern import Edge, edges_of
 from saturate.rules.rewrite import Rewrite
-
-type Edge = tuple[Opcode, Opcode | int | None]
-"""An opcode above another, above a particular constant's bits, or (None) above any constant."""
 
 
 @dataclass(eq=False)
@@ -35,9 +33,7 @@ def _query(rewrite: Rewrite) -> Query:
     for node in order:
         if node.args:
             atoms.append(f"(= {names[node]} ({node.op.label} {' '.join(names[arg] for arg in node.args)}))")
-            for arg in node.args:
-                if arg.name is None or arg in rewrite.constants:
-                    edges.add((node.op, arg.op if arg.args else arg.bits))
+            edges.update(edges_of(node, rewrite.constants))
         elif node.bits is not None:
             atoms.append(f"(Constant {names[node]} {as_i64(node.bits)})")
         elif node in rewrite.constants:

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from saturate.engine.egglog_session import Match, session
 from saturate.engine.graph import Cause, Graph
-from saturate.engine.query import Edge, Query
+from saturate.engine.query import Query
 from saturate.ir.opcode import Opcode
+from saturate.rules.pattern import Edge
 from saturate.rules.rewrite import Rewrite
 
 type StopReason = Literal["saturated", "iteration_limit", "node_limit", "time_limit"]
@@ -149,7 +150,7 @@ class _Run:
                 len(graph.nodes),
             )
             result = rewrite.build(bindings, facts, graph.add, graph.constant)
-            if result is not None and graph.merge(root, result):
+            if graph.merge(root, result):
                 self.stats.applications[rewrite.name] += 1
                 self.stats.nodes_added[rewrite.name] += len(graph.nodes) - before
             if stop := self.exceeded():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from saturate.analysis.facts import bits_known
-from saturate.computed import division, tables
+from saturate.computed import conditions, division, tables
 from saturate.computed.provenance import Provenance
 from saturate.computed.sums import Sums
 from saturate.ir.expr import Expr, postorder
@@ -51,6 +51,7 @@ def offer_alternatives(draft: Draft, target: Target, breadth: int) -> None:
         return [*draft.roots, *(step.after for step in draft.equalities if step.after.type.bits <= 32)]
 
     draft.offer(divisions([*draft.roots, *(side for step in draft.equalities for side in step[1:])]))
+    draft.offer(list(conditions.range_tests(draft.roots)))
     sums = Sums(target.machine, breadth)
     draft.offer(sums.alternatives(everything()))
     draft.offer(list(Provenance(sums.forms, target.knows).alternatives(draft.roots)))

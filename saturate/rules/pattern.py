@@ -9,6 +9,17 @@ from saturate.ir.opcode import Opcode
 type Nodes[T] = Callable[[T, Opcode], Sequence[tuple[T, ...]]]
 """The operands of each way to write a term with an opcode; both orders, if it commutes."""
 type Constant[T] = Callable[[T], int | None]
+type Edge = tuple[Opcode, Opcode | int | None]
+"""An opcode above another, above a particular constant's bits, or (None) above any constant."""
+
+
+def edges_of(node: Expr, constants: Container[Expr]) -> list[Edge]:
+    """What must lie below a node of a pattern for it to match."""
+    return [
+        (node.op, arg.op if arg.args else arg.bits)
+        for arg in node.args
+        if arg.name is None or arg in constants
+    ]
 
 
 class _Level(NamedTuple):

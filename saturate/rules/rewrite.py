@@ -13,6 +13,8 @@ from saturate.ir.types import DType
 from saturate.rules.pattern import Pattern
 from saturate.rules.rule import VARYING_MARK, Instance, Rule
 
+REMEMBERED_ANSWERS = 512
+
 
 class Formula:
     """Expressions over a rule's variables, as straight-line steps over a list of values."""
@@ -42,12 +44,20 @@ class Guard:
 
     def __init__(self, conditions: Sequence[Expr], given: Sequence[Expr]) -> None:
         self._tests = [Formula([condition], given) for condition in conditions]
+        asked = set(variables(conditions))
+        self._asked = [k for k, x in enumerate(given) if x in asked]
+        self._answers: dict[tuple[Facts, ...], bool] = {}
         self._varying = [k for k, x in enumerate(given) if str(x.name).startswith(VARYING_MARK)]
 
     def holds(self, given: list[Facts]) -> bool:
         if self._varying and any(given[k].constant is not None for k in self._varying):
             return False
-        return all(test.facts(given)[0].constant == 1 for test in self._tests)
+        key = tuple([given[k] for k in self._asked])
+        if (answer := self._answers.get(key)) is None:
+            if len(self._answers) >= REMEMBERED_ANSWERS:
+                self._answers.clear()
+            answer = self._answers[key] = all(test.facts(given)[0].constant == 1 for test in self._tests)
+        return answer
 
 
 class Rewrite:
@@ -75,25 +85,22 @@ class Rewrite:
         facts: Sequence[Facts],
         node: Callable[[Opcode, tuple[T, ...]], T],
         constant: Callable[[int, DType], T],
-    ) -> T | None:
-        """The right side, with its constant parts folded; None if one of those is unspecified."""
+    ) -> T:
+        """The right side, with its constant parts folded."""
         right = self._right
         terms: list[Any] = [*bindings, *[None] * len(right.literals)]
         bits = [known.constant for known in facts] + [literal.bits for literal in right.literals]
         for op, args in right.steps:
             operands = [bits[k] for k in args]
-            if None in operands:
+            bits.append(None if None in operands else fold(op, *operands))
+            if bits[-1] is None:
                 parts = [
                     constant(bits[k] or 0, type_) if terms[k] is None else terms[k]
                     for k, type_ in zip(args, op.operands, strict=True)
                 ]
                 terms.append(node(op, tuple(parts)))
-                bits.append(None)
-            elif (folded := fold(op, *operands)) is None:
-                return None
             else:
                 terms.append(None)
-                bits.append(folded)
         [result] = right.results
         term: T | None = terms[result]
         return constant(bits[result] or 0, self.right.type) if term is None else term

@@ -35,7 +35,8 @@ class Target:
         self.definitions = tuple(reader.definitions)
         self.selections = tuple(reader.selections)
         self.ruleset = Ruleset(name, reader.finished_rules(), reader.description)
-        self._costs = reader.costs
+        free = Cost((0,) * len(self.machine.resources), "free")
+        self._costs = {entry: entry.cost or free for entry in self.definitions} | reader.costs
 
     def __repr__(self) -> str:
         return f"Target({self.name!r})"
@@ -59,9 +60,7 @@ class Target:
 
     def cost_of(self, definition: Definition) -> Cost:
         """The use of each resource, and where that figure comes from."""
-        return (
-            self._costs.get(definition) or definition.cost or Cost((0,) * len(self.machine.resources), "free")
-        )
+        return self._costs[definition]
 
     def with_cost(self, mnemonic: str, *usage: float, name: str | None = None) -> Target:
         """A copy in which that instruction has another cost: one number for each resource."""
