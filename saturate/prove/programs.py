@@ -6,11 +6,10 @@ from typing import NoReturn
 import numpy as np
 
 from saturate.ir.evaluate import run_specified
-from saturate.ir.expr import Expr, postorder, with_args
-from saturate.ir.functions import rcp
+from saturate.ir.expr import Expr, postorder
 from saturate.ir.numerics import Array
 from saturate.ir.sampling import bounds, same_values
-from saturate.ir.types import DType, bool_, f64
+from saturate.ir.types import DType, bool_
 from saturate.prove import testing, tolerance
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
@@ -26,7 +25,7 @@ PROGRAM_SECONDS = 10.0
 MIN_LANES, QUICK_LANES, THOROUGH_LANES = 64, 2048, 1 << 14
 THOROUGH_ROUNDS = 8
 MAX_BYTES = 1 << 27
-SERIES = ("exp2", "log2", "sin")
+
 NAME = "program"
 
 
@@ -49,20 +48,19 @@ class Comparison:
             raise ValueError("the two programs' outputs differ in number or type")
         self.outputs = len(reference)
         self.types: list[DType] = [x.type for x in reference] + [bool_] * len(obligations)
-        self.left = normalized(_with_native_division([*reference, *[TRUE] * len(obligations)]))
-        self.right = normalized(_with_native_division([*candidate, *obligations]))
+        self.left = normalized([*reference, *[TRUE] * len(obligations)])
+        self.right = normalized([*candidate, *obligations])
         self.nodes = postorder([*self.left, *self.right])
         self.variables = [node for node in self.nodes if node.name is not None]
-        self.may_round_otherwise = self._inexact(licences)
+        self.may_round_otherwise = self._on_floats() if licences - {"native"} else set()
         self.rounds_otherwise: set[int] = set()
         self.tested = 0
 
-    def _inexact(self, licences: frozenset[str]) -> set[int]:
-        """The outputs that depend on floats under a licence, or on an approximation that is spelled out."""
-        spelled = _spelled_out(postorder(self.left), postorder(self.right))
-        is_licensed, inexact = bool(licences - {"native"}), set[Expr]()
+    def _on_floats(self) -> set[int]:
+        """The outputs that depend on a float."""
+        inexact = set[Expr]()
         for node in self.nodes:
-            if (is_licensed and node.type.is_float) or node in spelled or not inexact.isdisjoint(node.args):
+            if node.type.is_float or not inexact.isdisjoint(node.args):
                 inexact.add(node)
         return {k for k in range(self.outputs) if self.left[k] in inexact}
 
@@ -132,13 +130,8 @@ class Comparison:
         if len(methods) == len(forms):
             return proved or [Verdict(NAME, "proved", "normal form")]
         is_loose = not self.rounds_otherwise.issubset(methods)
-        return [
-            Verdict(
-                NAME,
-                "tested",
-                f"{len(methods)} of {len(forms)} claims proved" + "; to a tolerance" * is_loose,
-            )
-        ]
+        progress = f"{len(methods)} of {len(forms)} outputs and obligations proved"
+        return [Verdict(NAME, "tested", f"{progress}; to a tolerance" if is_loose else progress)]
 
     def _prove_one(
         self, k: int, form: Expr, sweeper: Sweeper, budget: Budget, is_last_turn: bool
@@ -159,23 +152,6 @@ class Comparison:
         return outcome
 
 
-def _with_native_division(roots: Sequence[Expr]) -> list[Expr]:
-    """Every target divides floats as `a * rcp(b)`."""
-    done: dict[Expr, Expr] = {}
-    for node in postorder(roots):
-        args = [done[arg] for arg in node.args]
-        done[node] = (
-            args[0] * rcp(args[1]) if node.op.name == "div" and node.type.is_float else with_args(node, args)
-        )
-    return [done[root] for root in roots]
-
-
-def _spelled_out(reference: Sequence[Expr], candidate: Sequence[Expr]) -> set[Expr]:
-    """The f64 functions that the candidate has no instruction for, and so computes by a series."""
-    kept = {node.op for node in candidate}
-    return {node for node in reference if node.type is f64 and node.op.name in SERIES and node.op not in kept}
-
-
 def equivalent(
     reference: Sequence[Expr],
     candidate: Sequence[Expr],
@@ -187,6 +163,7 @@ def equivalent(
 
     The obligations are bools that must hold wherever all of the reference is specified. Under a licence
     other than `native`, what depends on floats may round otherwise. `seconds` is time on the clock.
+    The caller spells out native approximations, such as `a / b`, in the reference as in the candidate.
     """
     budget = Budget.of(seconds, seconds)
     comparison = Comparison(reference, candidate, obligations, licences)

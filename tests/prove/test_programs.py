@@ -79,7 +79,7 @@ EQUAL = {
         [u64(a * 4100 + b) | u64(mulhi(a, 4100) + u32(a * 4100 + b < b)) << 32],
     ),
     "clamp below an fma": ([fma(minimum(maximum(x + y, 0.0), 1.0), z, x)], [fma(clamped, z, x)]),
-    "native division": ([x / sqrt(y), z / sqrt(y)], [x * rcp(sqrt(y)), rcp(sqrt(y)) * z]),
+    "approximations": ([x * rcp(sqrt(y * 2.0))], [rcp(sqrt(y + y)) * x]),
     "settled division": ([a // b], [select(b == 0, 0, a // b)]),
     "exact fusion": ([f32(channel(0)) * 3.0 + x], [fma(f32(u8(a)), 3.0, x)]),
     "integers in floats": (
