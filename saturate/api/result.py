@@ -125,11 +125,6 @@ class Result:
         """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
         return EGraph(self.name, self._run, self._layout.inputs)
 
-    @property
-    def egraph(self) -> EGraph:
-        """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
-        return EGraph(self.name, self._run, self._layout.inputs)
-
     def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
         """Compares the selected instructions with the program: `proved`, `tested` or `refuted`."""
         from saturate.api.verify import verify
@@ -164,11 +159,6 @@ class Result:
 
     def __str__(self) -> str:
         return "\n".join([*self.instructions, *filter(None, [self.message]), self.summary])
-
-    def _repr_html_(self) -> str:
-        from saturate.views.notebook import result_html
-
-        return result_html(self)
 
     def _repr_html_(self) -> str:
         from saturate.views.notebook import result_html

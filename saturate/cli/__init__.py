@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from extract import ExtractionError
 from saturate.errors import SaturateError
 
-COMMANDS = ("optimize", "simplify", "view", "view", "prove", "extract", "pcode")
+COMMANDS = ("optimize", "simplify", "view", "prove", "extract", "pcode")
 """Each is a module here with a docstring, `configure(parser)` and `run(args) -> exit status`."""
 BAD_INPUT, INTERRUPTED = 2, 130
 

@@ -79,6 +79,11 @@ class Expr:
 
         return describe(self)
 
+    def _repr_html_(self) -> str:
+        from saturate.views.notebook import dag_html
+
+        return dag_html(repr(self), [self])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, flatten([self])
 

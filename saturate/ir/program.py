@@ -71,6 +71,11 @@ class Program:
 
         return to_text(self)
 
+    def _repr_html_(self) -> str:
+        from saturate.views.notebook import dag_html
+
+        return dag_html(repr(self), self.outputs)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (*flatten([*self.inputs, *self.outputs]), len(self.inputs), self.name)
 

@@ -1,0 +1,179 @@
+"""The e-graph behind a result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from saturate.backend.tiling import Tiling
+from saturate.errors import InputError, UnsupportedError
+from saturate.ir.expr import Expr
+from saturate.pipeline.select import Run
+from saturate.targets.target import Target, TargetLike
+from saturate.targets.target import target as find_target
+
+if TYPE_CHECKING:
+    from anywidget import AnyWidget
+
+    from saturate.views.choice import Choice
+    from saturate.views.diagram import Diagram
+    from saturate.views.history import Snapshot
+
+MAX_CLASSES = 30
+USUAL_TARGETS = ("agx", "rdna3")
+
+
+class EGraph:
+    """The e-graph that a result was extracted from. It shows itself in a notebook.
+
+    Pictures hold at most `max_classes` classes, those around the extracted program, and say what is left out.
+    A `target` other than the result's extracts from this same e-graph, so `optimize` may do better for it.
+    """
+
+    def __init__(self, name: str, run: Run, inputs: Iterable[Expr]) -> None:
+        self._name, self._run, self._graph, self._inputs = name, run, run.graph, list(inputs)
+        self._choices: dict[Target, Choice] = {}
+
+    @property
+    def iterations(self) -> int:
+        """How many rounds of rewriting grew it."""
+        return max(len(self._run.stats.iterations) - 1, 0)
+
+    @property
+    def class_count(self) -> int:
+        return len(self._final.classes)
+
+    @property
+    def node_count(self) -> int:
+        return self._final.node_count
+
+    def to_json(self, target: TargetLike | None = None) -> dict[str, Any]:
+        """In egraph-serialize form, which `saturate extract` reads. Every operator costs 1.
+
+        With a `target` the nodes are its instructions at their costs: a list, if it has several resources.
+        """
+        from saturate.views import serialize
+
+        if target is None:
+            return serialize.operators(self._final)
+        return serialize.instructions(self._tiling(find_target(target)))
+
+    def to_svg(
+        self,
+        target: TargetLike | None = None,
+        *,
+        iteration: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        alternatives: bool = True,
+    ) -> str:
+        """A picture, by default of the last iteration. Without `alternatives`, of the extracted nodes alone."""
+        from saturate.views.svg import to_svg
+
+        return to_svg(self._figure(target, iteration, max_classes, alternatives))
+
+    def to_dot(
+        self,
+        target: TargetLike | None = None,
+        *,
+        iteration: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        alternatives: bool = True,
+    ) -> str:
+        """What `to_svg` shows, in Graphviz's language."""
+        from saturate.views.diagram import to_dot
+
+        return to_dot(self._figure(target, iteration, max_classes, alternatives))
+
+    def to_html(self, targets: Iterable[TargetLike] | None = None, *, max_classes: int = MAX_CLASSES) -> str:
+        """The interactive view as one page that needs no network."""
+        from saturate.views.viewer import page
+
+        return page(self._scene(targets, max_classes))
+
+    def widget(
+        self, targets: Iterable[TargetLike] | None = None, *, max_classes: int = MAX_CLASSES
+    ) -> AnyWidget:
+        """The interactive view for a notebook. It offers the result's target and `targets`, or agx and rdna3."""
+        from saturate.views.widget import EGraphWidget
+
+        return EGraphWidget(scene=self._scene(targets, max_classes))
+
+    def __repr__(self) -> str:
+        return (
+            f"EGraph({self._name!r} for {self._run.code.target.name}: classes={self.class_count}, "
+            f"nodes={self.node_count}, iterations={self.iterations})"
+        )
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        data, metadata = self.widget()._repr_mimebundle_(**options) or ({}, {})
+        # Where no kernel runs, as on GitHub, the picture stands in for the widget.
+        return data | {"text/plain": repr(self), "image/svg+xml": self.to_svg()}, metadata
+
+    @cached_property
+    def _final(self) -> Snapshot:
+        from saturate.views.history import Snapshot
+
+        return Snapshot(self._graph, self._run.roots, self.iterations)
+
+    def _snapshot(self, iteration: int | None) -> Snapshot:
+        from saturate.views.history import Snapshot
+
+        if iteration is None or iteration == self.iterations:
+            return self._final
+        if iteration not in range(self.iterations):
+            raise InputError(f"the iteration must be from 0 to {self.iterations}, not {iteration!r}")
+        return Snapshot(self._graph, self._run.roots, iteration)
+
+    def _tiling(self, target: Target) -> Tiling:
+        return Tiling(self._graph, target, self._inputs, self._run.roots)
+
+    def _choice(self, target: Target) -> Choice:
+        from saturate.views.choice import Choice
+
+        if target not in self._choices:
+            code = self._run.code
+            self._choices[target] = Choice(self._tiling(target), code if target is code.target else None)
+        return self._choices[target]
+
+    def _headline(self, choice: Choice) -> str:
+        from saturate.views.diagram import printable
+
+        target, own = choice.target, self._run.code.target
+        text = f"{printable(target.name)}: modelled cost {choice.code.cost:g} {target.machine.unit}"
+        return text if target is own else f"{text}, in the e-graph that was built for {printable(own.name)}"
+
+    def _figure(
+        self, target: TargetLike | None, iteration: int | None, max_classes: int, alternatives: bool
+    ) -> Diagram:
+        from saturate.views.diagram import printable
+        from saturate.views.excerpt import Excerpt
+
+        choice = self._choice(self._run.code.target if target is None else find_target(target))
+        diagram = Excerpt(self._snapshot(iteration), choice, _checked(max_classes), alternatives).diagram()
+        title = f"{printable(self._name)} on {self._headline(choice)}. Orange nodes are extracted."
+        return diagram._replace(caption=(title, *diagram.caption))
+
+    def _scene(self, targets: Iterable[TargetLike] | None, max_classes: int) -> dict[str, Any]:
+        from saturate.views import viewer
+
+        wanted = (
+            [targets] if isinstance(targets, str | Target) else USUAL_TARGETS if targets is None else targets
+        )
+        snapshots, views = list(map(self._snapshot, range(self.iterations + 1))), []
+        for target in dict.fromkeys([self._run.code.target, *map(find_target, wanted)]):
+            try:
+                choice = self._choice(target)
+            except UnsupportedError as error:
+                views.append({"name": target.name, "error": str(error)})
+            else:
+                views.append(
+                    viewer.target_view(choice, self._headline(choice), snapshots, _checked(max_classes))
+                )
+        return {"name": self._name, "targets": views}
+
+
+def _checked(max_classes: int) -> int:
+    if not (isinstance(max_classes, int) and max_classes > 0):
+        raise InputError(f"max_classes must be a whole number above 0, not {max_classes!r}")
+    return max_classes
