@@ -103,7 +103,9 @@ def _tightened(
 
 def meet(a: Bits, b: Bits, width: int) -> Bits:
     """What follows from both."""
-    return within(width, a[:2], b[:2], a[2:4], b[2:4], zeros=a.zeros | b.zeros, ones=a.ones | b.ones)
+    unsigned = max(a.low, b.low), min(a.high, b.high)
+    signed = max(a.signed_low, b.signed_low), min(a.signed_high, b.signed_high)
+    return within(width, unsigned, signed, zeros=a.zeros | b.zeros, ones=a.ones | b.ones)
 
 
 def join(a: Bits, b: Bits, width: int) -> Bits:

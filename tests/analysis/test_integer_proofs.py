@@ -73,7 +73,7 @@ def is_sound(holds_on_every_path, monkeypatch):
             value, analyse = compute(path)
 
             def within(stated_width, *intervals, zeros=0, ones=0):
-                assert stated_width == width and len(intervals) <= 4
+                assert stated_width == width and len(intervals) <= 3
                 path.claim(promises(value, width, intervals, zeros, ones))
                 return any_facts_of(path, value, width)
 
@@ -124,12 +124,15 @@ def opcodes(name, types):
             op = opcode(name, (type_,) * operator(name).arity, result)
         except TypingError:
             continue
-        if result is not type_ and (name != "cast" or 8 in (type_.bits, result.bits) or type_.bits == 32):
+        # From 32 bits to 8, an interval lies beyond the reach for which `within` is proved.
+        if result is not type_ and not (name == "cast" and (type_.bits, result.bits) == (32, 8)):
             yield op
 
 
 def transfer_cases():
-    for name in [name for name in integers.TRANSFERS if name not in QUOTIENTS]:
+    for name in integers.TRANSFERS:
+        if name in QUOTIENTS or operator(name).definition:  # a derived one only chains the others
+            continue
         for op in opcodes(name, [bool_, u8, i8]):
             yield pytest.param(op, id=op.label, marks=[slow] if name in ("mod", "rem", "sub") else [])
         if name not in (*COSTLY, "shl"):
@@ -217,7 +220,7 @@ def test_tightened(holds_on_every_path, width):
 @pytest.mark.parametrize(
     ("width", "count"),
     [(1, 1), (8, 0), (8, 1), (8, 2)]
-    + [pytest.param(*case, marks=slow) for case in [(1, 4), (8, 3), (8, 4), (16, 2), (32, 2), (64, 2)]],
+    + [pytest.param(*case, marks=slow) for case in [(1, 3), (8, 3), (16, 2), (32, 2), (64, 2)]],
 )
 def test_within(holds_on_every_path, monkeypatch, width, count):
     def scenario(path):
