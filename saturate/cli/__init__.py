@@ -1,6 +1,8 @@
 """The `saturate` command."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -10,9 +12,11 @@ from collections.abc import Sequence
 from extract import ExtractionError
 from saturate.errors import SaturateError
 
-COMMANDS = ("optimize", "simplify", "view", "prove", "extract", "pcode")
+COMMANDS = ("optimize", "simplify", "compare", "view", "prove", "extract", "pcode")
 """Each is a module here with a docstring, `configure(parser)` and `run(args) -> exit status`."""
 BAD_INPUT, INTERRUPTED = 2, 130
+YOUNG_OBJECTS = 100_000
+"""Between garbage collections. At Python's 700 they take a fifth of a run, and find next to nothing."""
 
 
 def parser() -> argparse.ArgumentParser:
@@ -30,6 +34,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # nor is there a point in collecting on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in an ASCII locale
     try:

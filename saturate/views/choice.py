@@ -7,6 +7,7 @@ from functools import cached_property
 import extract
 from extract.problem import Problem
 from saturate.backend.code import Code, Step
+from saturate.backend.registers import allocate
 from saturate.backend.tiling import Tiling
 from saturate.errors import UnsupportedError
 from saturate.views.history import Key, key_of
@@ -20,6 +21,9 @@ class Choice:
         self.tiling, self.target = tiling, tiling.target
         self.code = code or self._extracted()
         self.steps = {step.result.eclass: step for step in self.code.steps}
+        self.lines = allocate(self.code).lines
+        self.mnemonics = {step: text.split()[0] for text, step in self.lines if step}
+        """Of each step's last line; a step that only renames a register has none."""
         self.covering: dict[Key, Step] = {}
         """The instruction that computes each chosen e-node: its own, else one that fuses it."""
         self.classes = {value.eclass for value in self.code.outputs}

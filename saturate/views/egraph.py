@@ -67,7 +67,7 @@ class EGraph:
         max_classes: int = MAX_CLASSES,
         alternatives: bool = True,
     ) -> str:
-        """A picture, by default of the last iteration. Without `alternatives`, of the extracted nodes alone."""
+        """A picture, by default of the last iteration. Without `alternatives`, only extracted nodes."""
         from saturate.views.svg import to_svg
 
         return to_svg(self._figure(target, iteration, max_classes, alternatives))
@@ -94,7 +94,7 @@ class EGraph:
     def widget(
         self, targets: Iterable[TargetLike] | None = None, *, max_classes: int = MAX_CLASSES
     ) -> AnyWidget:
-        """The interactive view for a notebook. It offers the result's target and `targets`, or agx and rdna3."""
+        """The interactive view for a notebook, for the result's target and `targets` (or agx and rdna3)."""
         from saturate.views.widget import EGraphWidget
 
         return EGraphWidget(scene=self._scene(targets, max_classes))

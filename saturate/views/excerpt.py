@@ -5,14 +5,22 @@ from collections.abc import Iterator
 
 from saturate.backend.code import Step
 from saturate.engine.graph import Node
+from saturate.ir.opcode import Opcode, opcode
 from saturate.language.printer import describe
 from saturate.views.choice import Choice
 from saturate.views.diagram import Card, Diagram, Emphasis, Row
 from saturate.views.history import Snapshot, key_of
-from saturate.views.labels import WIDTH, counted, free_prefix, operation, type_and_range
+from saturate.views.labels import WIDTH, counted, free_prefix, operation, signless_type_and_range
 
 MAX_ROWS = 6
 """Of one class, unless more are extracted."""
+
+
+def _readable(op: Opcode) -> Opcode:
+    """Arithmetic at the signed type, which has the same bits but shows 0xFFFFFFE4 as -28."""
+    if op.name in ("add", "sub", "mul") and op.type.is_integer:
+        return opcode(op.operator, (op.type.signed,) * 2)
+    return op
 
 
 class Excerpt:
@@ -51,9 +59,10 @@ class Excerpt:
         return shown
 
     def _row(self, node: Node) -> Row:
-        leaves = map(self._snapshot.leaf, node.args)
-        operands = [f"{self._prefix}{k}" if x is None else x for k, x in zip(node.args, leaves, strict=True)]
-        text = operation(node.op, operands)
+        operands = [f"{self._prefix}{k}" if (x := self._snapshot.leaf(k)) is None else x for k in node.args]
+        if node.op.commutative and self._snapshot.constant(node.args[0]) is not None:
+            operands[:2] = operands[1], operands[0]
+        text = operation(_readable(node.op), operands)
         if node.op.operands[0].is_signed and node.op.operands[0].is_integer:
             text += " signed"
         reason, iteration, *_ = node.cause
@@ -62,10 +71,11 @@ class Excerpt:
         remark = ""
         if step := self._step(node):
             is_own = step.result.eclass == self._graph.find(node.eclass)
-            is_emitted = step.definition.role == "instruction"
             emphasis = "chosen" if is_own else "fused"
-            remark = "fused" if not is_own else step.definition.name if is_emitted else "free"
-        return Row(text, node.args, emphasis, remark, origin or "the lowered program")
+            remark = self._choice.mnemonics.get(step, "free") if is_own else "fused"
+        # An input's name is in the text, and edges to it from every alternative would bury the rest.
+        edges = tuple(arg for arg in node.args if step or self._snapshot.leaf(arg) is None)
+        return Row(text, edges, emphasis, remark, origin or "the lowered program")
 
     def _card(self, eclass: int) -> Card:
         snapshot, final = self._snapshot, self._graph.find(eclass)
@@ -77,7 +87,7 @@ class Excerpt:
         rows += map(self._row, self._shown[eclass])
         if more := len(snapshot.nodes.get(eclass, ())) - len(self._shown[eclass]):
             rows.append(Row(f"+ {more} more", emphasis="note"))
-        title = f"{self._prefix}{eclass} {type_and_range(self._graph.types[final], self._graph.facts[final])}"
+        title = f"{self._prefix}{eclass} {signless_type_and_range(self._graph.types[final], self._graph.facts[final])}"
         outputs = [str(k) for k, root in enumerate(snapshot.roots) if root == eclass]
         if outputs:
             title = f"out {','.join(outputs[:3])}{',...' if outputs[3:] else ''}: {title}"
@@ -91,10 +101,8 @@ class Excerpt:
         nodes = sum(map(len, snapshot.nodes.values())) - sum(map(len, self._shown.values()))
         size = f"{counted(len(snapshot.classes), 'class')} and {counted(snapshot.node_count, 'node')}"
         yield (
-            f"After iteration {snapshot.iteration}: {size}."
-            if snapshot.iteration
-            else f"At the start: {size}."
-        )
+            f"After iteration {snapshot.iteration}" if snapshot.iteration else "At the start"
+        ) + f": {size}."
         if hidden or nodes:
             needed = sum(self._graph.find(eclass) in self._choice.classes for eclass in hidden)
             yield (

@@ -1,10 +1,12 @@
 """The text on cards."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 
-from saturate.analysis.facts import Facts, anything
-from saturate.analysis.floats import Reals, _value
+from saturate.analysis.facts import Facts
+from saturate.analysis.floats import _value
+from saturate.analysis.integers import Bits
 from saturate.ir.expr import Expr, from_bits, make, var
 from saturate.ir.opcode import Opcode
 from saturate.ir.types import DType
@@ -34,18 +36,21 @@ def operation(op: Opcode, operands: Sequence[Expr | str]) -> str:
 
 def type_and_range(type_: DType, facts: Facts) -> str:
     """The range is left out where it says nothing."""
-    whole = anything(type_)
-    if (facts.low, facts.high) == (whole.low, whole.high) and (
-        isinstance(facts, Reals) or facts.tightest == (facts.low, facts.high)
-    ):
+    if isinstance(facts, Bits):
+        least, most = facts.interval(type_)
+        return type_.name if most - least == type_.mask else f"{type_} [{least}, {most}]"
+    if facts.low > facts.high:
+        return f"{type_} NaN"
+    low, high = (_value(rank, type_) for rank in (facts.low, facts.high))
+    if (low, high) == (-math.inf, math.inf):
         return type_.name
-    if isinstance(facts, Reals):
-        if facts.low > facts.high:
-            return f"{type_} NaN"
-        low, high = (f"{_value(rank, type_):.5g}" for rank in (facts.low, facts.high))
-        return f"{type_} [{low}, {high}]" + (" or NaN" if facts.may_be_nan else "")
-    least, most = facts.interval(type_) if type_.is_signed else facts.tightest
-    return f"{type_} [{least}, {most}]"
+    return f"{type_} [{low:.5g}, {high:.5g}]" + (" or NaN" if facts.may_be_nan else "")
+
+
+def signless_type_and_range(type_: DType, facts: Facts) -> str:
+    """For a class, which has bits but no sign: read at the sign that gives the shorter range."""
+    is_negative = isinstance(facts, Bits) and type_.is_integer and facts.tightest[0] < 0
+    return type_and_range(type_.signed if is_negative else type_, facts)
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from saturate.backend.tiling import Tiling
 from saturate.language.printer import describe
 from saturate.views.history import Snapshot
-from saturate.views.labels import type_and_range
+from saturate.views.labels import signless_type_and_range
 
 VERSION = 1
 
@@ -34,7 +34,7 @@ def operators(snapshot: Snapshot) -> dict[str, Any]:
                 for node in snapshot.nodes.get(eclass, ())
             ),
         ]
-        type_, _, bounds = type_and_range(graph.types[eclass], graph.facts[eclass]).partition(" ")
+        type_, _, bounds = signless_type_and_range(graph.types[eclass], graph.facts[eclass]).partition(" ")
         class_data[name] = {"type": type_} | ({"range": bounds} if bounds else {})
     return _document(classes, [f"e{root}" for root in snapshot.roots], class_data)
 

@@ -5,7 +5,6 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from saturate.backend.registers import allocate
 from saturate.views.choice import Choice
 from saturate.views.diagram import Diagram, printable
 from saturate.views.excerpt import Excerpt
@@ -29,7 +28,7 @@ def _frame(diagram: Diagram) -> dict[str, Any]:
 
 
 def target_view(choice: Choice, headline: str, snapshots: list[Snapshot], max_classes: int) -> dict[str, Any]:
-    lines = allocate(choice.code).lines
+    lines = choice.lines
     listing = [[text, str(step.result.eclass) if step else ""] for text, step in lines[:MAX_LINES]]
     if lines[MAX_LINES:]:
         listing.append([f"... and {len(lines) - MAX_LINES} more", ""])
