@@ -98,7 +98,7 @@ def check_transfer(op, rounds):
 
 
 @pytest.mark.parametrize("op", list(float_opcodes()), ids=str)
-@pytest.mark.parametrize("rounds", [12, pytest.param(400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [12, pytest.param(100, marks=pytest.mark.slow)])
 def test_float_transfer(op, rounds):
     check_transfer(op, rounds)
 

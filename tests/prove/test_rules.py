@@ -2,11 +2,12 @@
 
 import warnings
 
+import numpy as np
 import pytest
 from support import corpus
 
 from saturate.errors import RuleError
-from saturate.ir.evaluate import evaluate_named
+from saturate.ir.evaluate import run
 from saturate.ir.expr import var
 from saturate.ir.signless import signless
 from saturate.ir.types import u32
@@ -36,8 +37,10 @@ def assert_refuted(wrong):
     verdict = prove_rule(wrong)
     assert verdict.status == "refuted"
     example, [instance] = verdict.counterexample, wrong.instances
-    given = {x.name: example.values[x.name.removeprefix("#")] for x in instance.variables}
-    left, right, *conditions = evaluate_named([instance.left, instance.right, *instance.conditions], given)
+    given = {
+        x: np.array([example.values[x.name.removeprefix("#")]], x.type.numpy) for x in instance.variables
+    }
+    left, right, *conditions = run([instance.left, instance.right, *instance.conditions], given)
     assert all(conditions)
     assert [repr(left.item()), repr(right.item())] == [repr(example.left), repr(example.right)]
     assert repr(example.left) != repr(example.right)
