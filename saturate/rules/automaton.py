@@ -1,7 +1,8 @@
 """A bottom-up tree automaton that says which patterns can match at a node.
 
 A node's state is the set of subpatterns that fit it, and follows from its opcode and its operands' states
-by one table look-up, however many rules there are. The table is filled as new combinations turn up.
+by one table look-up, however many rules there are. The table is filled as new combinations turn up, and
+filling an entry visits only the subpatterns that fit the operands.
 """
 
 import threading
@@ -29,7 +30,8 @@ class Automaton:
     def __init__(self, rewrites: Sequence[Rewrite]) -> None:
         self._rewrites = rewrites
         self._items: dict[tuple[object, ...], Item] = {("any",): ANY, ("constant",): ANY_CONSTANT}
-        self._by_opcode: dict[Opcode, dict[Item, tuple[Item, ...]]] = defaultdict(dict)
+        self._next_operands: dict[tuple[Opcode, tuple[Item, ...]], set[Item]] = defaultdict(set)
+        """For an opcode and its first few operands, what some subpattern has as the next one."""
         self._rooted_at: dict[Item, list[int]] = defaultdict(list)
         self._states: dict[frozenset[Item], State] = {}
         self._table: dict[tuple[object, ...], State] = {}
@@ -45,8 +47,8 @@ class Automaton:
                 continue
             operands = tuple(items[arg] for arg in node.args)
             items[node] = self._items.setdefault((node.op, node.bits, operands), len(self._items))
-            if operands:
-                self._by_opcode[node.op][items[node]] = operands
+            for count, operand in enumerate(operands):
+                self._next_operands[node.op, operands[:count]].add(operand)
         return items[rewrite.left]
 
     def state(self, node: Expr, operands: Sequence[State]) -> State:
@@ -60,11 +62,15 @@ class Automaton:
     def _derive(self, op: Opcode, literal: Item | None, operands: Sequence[State]) -> State:
         fitting = {ANY} if literal is None else {ANY, ANY_CONSTANT, literal}
         orders = [operands, [operands[1], operands[0], *operands[2:]]] if op.commutative else [operands]
-        for item, parts in self._by_opcode.get(op, {}).items():
-            if any(
-                all(part in state.items for part, state in zip(parts, order, strict=True)) for order in orders
-            ):
-                fitting.add(item)
+        for order in orders if operands else ():
+            rows: list[tuple[Item, ...]] = [()]
+            for operand in order:
+                rows = [
+                    (*row, item)
+                    for row in rows
+                    for item in operand.items & self._next_operands.get((op, row), set())
+                ]
+            fitting.update(self._items[op, None, row] for row in rows)
         items = frozenset(fitting)
         if items not in self._states:
             numbers = sorted(number for item in items for number in self._rooted_at.get(item, ()))

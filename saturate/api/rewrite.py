@@ -1,0 +1,33 @@
+"""One greedy pass, with no e-graph."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from saturate.ir.program import Program, ProgramLike, as_program
+from saturate.ir.signless import signless, typed
+from saturate.rules.greedy import GreedyRewriter, OrderedRule
+from saturate.rules.library import RulesetLike, chosen_rulesets, licensed
+from saturate.rules.rewrite import compile_rules
+from saturate.rules.rule import Rule, Ruleset, licences_of
+
+
+def _is_greedy(rule: Rule) -> bool:
+    return rule.is_greedy if isinstance(rule, OrderedRule) else rule.stage in ("simplify", "prepare")
+
+
+@lru_cache(maxsize=16)
+def _rewriter(families: tuple[Ruleset, ...], licences: frozenset[str]) -> GreedyRewriter:
+    return GreedyRewriter(compile_rules(filter(_is_greedy, licensed(families, licences))))
+
+
+def rewrite(
+    program: ProgramLike, rules: RulesetLike | Iterable[RulesetLike] | None = None, *, math: str = "strict"
+) -> Program:
+    """An equal program, rewritten bottom-up by the first rule that applies until none does.
+
+    Nothing is weighed, so the result depends on the order of `rules` and may be larger than the input. Rules
+    under `with explore:` don't run. The name, inputs and output types stay as they are.
+    """
+    program = as_program(program)
+    roots = _rewriter(chosen_rulesets(rules), licences_of(math)).run(signless(program.outputs))
+    return program.with_outputs(typed(roots, [output.type for output in program.outputs]))
