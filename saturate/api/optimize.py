@@ -10,8 +10,9 @@ from saturate.ir.program import ProgramLike, as_program
 from saturate.pipeline.effort import Effort, effort_named
 from saturate.pipeline.phases import phases_of
 from saturate.pipeline.prepare import lay_out
-from saturate.pipeline.select import baseline, optimized
-from saturate.rules.library import RulesetLike, chosen_rulesets, ruleset
+from saturate.pipeline.select import Baseline, optimized
+from saturate.rules.library import RulesetLike, chosen_rulesets
+from saturate.rules.parser import Extent
 from saturate.rules.rule import licences_of
 from saturate.targets.target import TargetLike
 from saturate.targets.target import target as find_target
@@ -44,14 +45,19 @@ def optimize(
     """
     start, deadline = time.monotonic(), deadline_of(time_limit)
     program, gpu = as_program(program), find_target(target)
-    rounds, families = _rounds(effort_named(effort)), chosen_rulesets(rules)
+    rounds = _rounds(effort_named(effort))
+    families = chosen_rulesets(rules, Extent(small_types=False, exploration=rounds[-1].iterations > 0))
     phases = phases_of((*families, gpu.ruleset), licences_of(math))
     layout = lay_out(program, gpu)
 
-    plain = baseline(layout, gpu, phases)
-    is_plain = ruleset("algebraic") not in families  # the computed rewrites are part of that family
+    baseline = Baseline(layout, gpu, phases)
+    is_plain = all(
+        family.name != "algebraic" for family in families
+    )  # the computed rewrites are part of that family
     runs = [run for each in rounds if (run := optimized(layout, gpu, phases, each, is_plain, deadline))]
-    best = min([*reversed(runs), plain], key=lambda run: (run.code.cost, run.code.instruction_count))
+    best = min(reversed(runs), key=lambda run: (run.code.cost, run.code.instruction_count), default=None)
+    if best is None or best.code.cost > baseline.cost:
+        best = baseline.run()
     return Result(
-        program, math, layout, best, runs[-1] if runs else plain, plain.code, time.monotonic() - start
+        program, math, layout, best, runs[-1] if runs else best, baseline.cost, time.monotonic() - start
     )

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from saturate.api.pickling import reduce_result
-from saturate.backend.code import Code
 from saturate.backend.registers import Listing, allocate
 from saturate.engine.saturation import Stats
 from saturate.ir.program import Program
@@ -32,7 +31,7 @@ class Result:
         layout: Layout,
         best: Run,
         last: Run,
-        baseline: Code,
+        baseline: float,
         seconds: float,
     ) -> None:
         self.program = program
@@ -57,7 +56,7 @@ class Result:
     @property
     def baseline_cost(self) -> float:
         """The cost of the input selected one instruction at a time. `cost` is never more."""
-        return self._baseline.cost
+        return self._baseline
 
     @property
     def lower_bound(self) -> float:

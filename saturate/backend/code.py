@@ -55,9 +55,8 @@ class Use:
                 yield arg
 
     def arg(self, name: str) -> Use | Value | Expr | None:
-        return next(
-            (x for p, x in zip(self.definition.parameters, self.args, strict=True) if p.name == name), None
-        )
+        position = self.definition.positions.get(name)
+        return None if position is None else self.args[position]
 
     def field(self, name: str) -> str:
         """The text that this form, or one inside it, lends under that name; else 0."""
@@ -124,7 +123,7 @@ class Step:
         temporaries = {f"t{k}": value for k, value in enumerate(self.temporaries)}
 
         def text_of(hole: Hole) -> str:
-            if instruction.arg(hole.name) is not None:
+            if hole.name in instruction.definition.positions:
                 return _operand_text(instruction, hole, name)
             if hole.name == DESTINATION:
                 return name(self.result, hole.style or part)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from saturate.analysis.facts import Facts
 from saturate.engine.graph import Graph
 from saturate.ir.expr import Expr, from_bits, variables
 from saturate.ir.opcode import Opcode
@@ -32,16 +33,20 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, selection: Selection) -> None:
-        self.definition = selection.definition
+    def __init__(self, selection: Selection, cost: tuple[float, ...]) -> None:
+        self.definition, self.cost = selection.definition, cost
         self._selection = selection
         left, self._same, self._constants = matchable_left(selection.left, selection.constants)
         [self.left] = signless([left])
+        self.is_bare = not self.left.args
+        self.is_flat = not self.is_bare and not any(arg.args for arg in self.left.args)
+        """One operator, where `is_bare` is none."""
+        self._edges = edges_of(self.left, self._constants)
 
     def can_fit(self, shape: Shape) -> bool:
         if not self.left.args:
             return shape[1] or self.left not in self._constants
-        return shape[2].issuperset(edges_of(self.left, self._constants))
+        return shape[2].issuperset(self._edges)
 
     @cached_property
     def _compiled(self) -> tuple[Pattern, list[int], Guard | None, list[int], list[tuple[int, Formula]]]:
@@ -88,13 +93,22 @@ class Patterns:
         self.literals: set[int] = set()
         """The constants that patterns name."""
         for number, selection in enumerate(target.selections):
-            matcher, definition = Matcher(selection), selection.definition
+            definition = selection.definition
+            matcher = Matcher(selection, target.cost_of(definition).usage)
             role = MODIFIER if definition.role == "modifier" else HALF if definition.needs_modifier else WHOLE
             root = matcher.left.op if matcher.left.args else matcher.left.type.signless
             self._index[definition.kind or role, root].append((number, matcher))
             self.literals.update(arg.bits for arg in matcher.left.args if arg.bits is not None)
             if definition.kind and matcher.left.args:
                 self._forms[matcher.left.op].append(matcher)
+        loaders = [entry for entry in target.instructions if all(p.is_constant for p in entry.parameters)]
+        self.has_free_constants = not any(any(target.cost_of(entry).usage) for entry in loaders)
+        kinds = {p.kind for entry in target.definitions for p in entry.parameters if p.kind}
+        plain = {entry.kind for entry in target.definitions if _is_plain_register(entry)}
+        self.any_register = {None, *(kind for kind in kinds if not plain.isdisjoint(kind.closure))}
+        """The operand kinds that take whatever is in a register."""
+        self.fitting: dict[tuple[OperandKind | None, Facts], bool] = {}
+        """Whether a value with those facts can be an operand of that kind, as far as it has been asked."""
         self.candidates = lru_cache(maxsize=1 << 14)(self._candidates)
         self.has_forms = lru_cache(maxsize=1 << 12)(self._has_forms)
 
@@ -111,6 +125,13 @@ class Patterns:
         """Whether an operand form might get such a class from the register of another."""
         opcodes = (part for part in shape[2] if isinstance(part, Opcode))
         return any(matcher.can_fit(shape) for op in opcodes for matcher in self._forms.get(op, ()))
+
+
+def _is_plain_register(entry: Definition) -> bool:
+    if not entry.kind or entry.requirements or len(entry.parameters) != 1:
+        return False
+    [only] = entry.parameters
+    return entry.meaning is only.variable and not only.kind and not only.is_constant
 
 
 patterns_of = lru_cache(maxsize=32)(Patterns)

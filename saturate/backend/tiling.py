@@ -15,6 +15,7 @@ import extract
 from saturate.backend.code import Code, Step, Use, Value
 from saturate.backend.patterns import HALF, MODIFIER, WHOLE, Match, Owner, Shape, patterns_of
 from saturate.engine.graph import Graph
+from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
 from saturate.rules.pattern import Edge
@@ -22,6 +23,7 @@ from saturate.targets.model import OperandKind
 from saturate.targets.target import Target
 
 MAX_MODIFIERS = 3
+REMEMBERED_OPERANDS = 1 << 14
 
 
 type Need = int | tuple[tuple[int, ...], ...]
@@ -63,6 +65,7 @@ class Tiling:
         self._inner = self._open_nodes if opaque else graph.operands
         self._free = (0,) * len(target.machine.resources)
         self._instructions: dict[int, list[Tile]] = {}
+        self._with_forms: dict[int, bool] = {}
         self._shapes: dict[int, Shape] = {}
         self._options: dict[tuple[int, OperandKind, bool], Options] = {}
         self._classes: dict[Need, int] = {}
@@ -119,18 +122,20 @@ class Tiling:
             matcher.collect(found, self.graph, eclass, nodes, self._inner)
         return found
 
-    def _tiles_of(self, eclass: int, depth: int = MAX_MODIFIERS) -> list[Tile]:
-        """The tiles that give a class. Below a modifier, those that need one count too."""
+    def _tiles_of(self, eclass: int, depth: int) -> list[Tile]:
+        """All tiles that give a class, with at most `depth` modifiers, even those that need one more."""
         if eclass not in self._instructions:
-            self._instructions[eclass] = [(match,) for match in self._matches(WHOLE, eclass)]
-        tiles = list(self._instructions[eclass])
-        if 0 < depth < MAX_MODIFIERS:
-            tiles += [(match,) for match in self._matches(HALF, eclass)]
+            matches = self._matches(WHOLE, eclass) + self._matches(HALF, eclass)
+            self._instructions[eclass] = [(match,) for match in matches]
+        return self._instructions[eclass] + self._modified(eclass, depth)
+
+    def _modified(self, eclass: int, depth: int) -> list[Tile]:
+        tiles = []
         for modifier in self._matches(MODIFIER, eclass) if depth else ():
             inner = modifier.operands[0]
             assert isinstance(inner, int)
-            is_last = depth < MAX_MODIFIERS and modifier.definition.part
-            if not is_last and inner not in self._opaque and self.graph.constants[inner] is None:
+            is_too_early = depth < MAX_MODIFIERS and modifier.definition.part
+            if not is_too_early and inner not in self._opaque and self.graph.constants[inner] is None:
                 for tile in self._tiles_of(inner, depth - 1):
                     allowed = tile[0].definition.modifiers
                     later = allowed[allowed.index(tile[-1].definition) + 1 :] if len(tile) > 1 else allowed
@@ -141,57 +146,87 @@ class Tiling:
     def _cover(self, number: int, eclass: int) -> None:
         kept: dict[frozenset[Need], list[tuple[float, ...]]] = {}
 
-        def is_beaten(needs: frozenset[Need], cost: tuple[float, ...]) -> bool:
-            return any(all(map(le, other, cost)) for other in kept.get(needs, ()))
-
-        for tile in self._tiles_of(eclass):
-            instruction = tile[0].definition
-            if instruction.needs_modifier and not tile[-1].definition.part:
-                continue
-            cost = self.target.cost_of(instruction).usage
-            if kept and len(tile) == 1 and (plain := self._plain_needs(tile[0])) and is_beaten(plain, cost):
-                continue
-            needs = self._needs(tile, eclass)
-            if needs is not None and not is_beaten(key := frozenset(needs), cost):
-                kept.setdefault(key, []).append(cost)
+        def consider(tile: Tile, cost: tuple[float, ...]) -> frozenset[Need] | None:
+            if (needs := self._needs(tile, eclass)) is None:
+                return None
+            rivals = kept.setdefault(key := frozenset(needs), [])
+            if not any(all(map(le, other, cost)) for other in rivals):
+                rivals.append(cost)
                 self._add(number, tuple(map(self._class, needs)), cost, tile)
+            return key
+
+        # Once a node has a tile, its other single-operator tiles can only repeat that one at no less cost.
+        graph, shape, settled = self.graph, self._shape(eclass), dict[Opcode, tuple[float, ...]]()
+        table, has_forms = graph.tables.get(eclass, {}), self._patterns.has_forms(shape)
+        for matcher in self._patterns.candidates(WHOLE, shape):
+            cost, op = matcher.cost, matcher.left.op
+            if matcher.is_bare:
+                if not (has_forms or shape[1] or matcher.definition.role == "alias"):
+                    continue
+            elif matcher.is_flat and op in settled and all(map(le, settled[op], cost)):
+                continue
+            found: list[Match] = []
+            matcher.collect(found, graph, eclass, graph.operands, self._inner)
+            is_settling = matcher.is_flat and self._is_plain_node(table[op])
+            for match in found:
+                needs = consider((match,), cost)
+                if needs is None:
+                    continue
                 if not needs and cost == self._free:
                     return
+                if is_settling and needs.issubset(table[op][0]):
+                    settled[op] = cost
+                    break
+        for tile in self._modified(eclass, MAX_MODIFIERS):
+            if tile[-1].definition.part or not tile[0].definition.needs_modifier:
+                consider(tile, self.target.cost_of(tile[0].definition).usage)
 
-    def _plain_needs(self, match: Match) -> frozenset[Need] | None:
-        """The least that an instruction needs, if no operand of it could come from another's register."""
-        operands = [x for x in match.operands if type(x) is int and self.graph.constants[x] is None]
-        is_plain = all(x in self._opaque or not self._patterns.has_forms(self._shape(x)) for x in operands)
-        return frozenset(operands) if is_plain else None
+    def _is_plain_node(self, rows: Sequence[tuple[int, ...]]) -> bool:
+        """Whether the rows are one node, whose operands come only from their own registers."""
+        is_one = len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1])
+        return is_one and not any(map(self._has_open_forms, rows[0]))
+
+    def _has_open_forms(self, eclass: int) -> bool:
+        if (answer := self._with_forms.get(eclass)) is None:
+            is_open = eclass in self.graph.tables and eclass not in self._opaque
+            answer = self._with_forms[eclass] = is_open and self._patterns.has_forms(self._shape(eclass))
+        return answer
 
     def _needs(self, tile: Tile, eclass: int) -> list[Need] | None:
         """The problem's classes that a tile depends on; None if an operand can't be written."""
         needs: list[Need] = []
-        for layer, (definition, operands, _, _) in enumerate(tile):
-            for parameter, operand in zip(
-                definition.parameters[bool(layer) :], operands[bool(layer) :], strict=True
-            ):
-                if isinstance(operand, Expr):
+        constants, patterns, first = self.graph.constants, self._patterns, 0
+        for definition, operands, _, _ in tile:
+            for kind, operand in zip(definition.kinds[first:], operands[first:], strict=True):
+                if type(operand) is not int:
                     continue
-                if parameter.kind is None:
-                    if operand == eclass:
+                is_constant = constants[operand] is not None
+                is_plain = patterns.has_free_constants if is_constant else not self._has_open_forms(operand)
+                if kind and (operand == eclass or not is_plain):
+                    choices = [
+                        each.registers
+                        for each in self._options_of(operand, kind, operand == eclass).spellings
+                    ]
+                    if not choices:
                         return None
-                    needs.append(operand)
-                    continue
-                if (
-                    operand == eclass
-                    and not self._patterns.has_forms(self._shape(eclass))
-                    and not self._shape(eclass)[1]
+                    needs += choices[0] if len(choices) == 1 else [tuple(choices)]
+                elif operand == eclass or not (
+                    kind in patterns.any_register or self._is_of_kind(operand, kind)
                 ):
                     return None
-                spellings = self._options_of(operand, parameter.kind, operand == eclass).spellings
-                if not spellings:
-                    return None
-                if len(spellings) == 1:
-                    needs += spellings[0].registers
-                else:
-                    needs.append(tuple([spelling.registers for spelling in spellings]))
+                elif not (is_constant and is_plain):
+                    needs.append(operand)
+            first = 1
         return needs
+
+    def _is_of_kind(self, eclass: int, kind: OperandKind | None) -> bool:
+        """For a constant or a class that only its own register gives, where the facts alone decide."""
+        known, key = self._patterns.fitting, (kind, self.graph.facts[eclass])
+        if (answer := known.get(key)) is None:
+            if len(known) >= REMEMBERED_OPERANDS:
+                known.clear()
+            answer = known[key] = kind is None or bool(self._options_of(eclass, kind, False).spellings)
+        return answer
 
     def _options_of(self, eclass: int, kind: OperandKind, is_result: bool) -> Options:
         """`is_result`: the operand is the very value being computed, so its own register won't do."""
@@ -235,6 +270,19 @@ class Tiling:
                     elif definition.is_literal:
                         literal = arg.bits
                 yield Spelling(match, args, tuple(registers), literal)
+
+    def loader(self, constant: int) -> Tile:
+        """The cheapest tile for a constant that extraction took as free, or that was one literal too many."""
+        tiles = [
+            (match,)
+            for match in self._matches(WHOLE, constant)
+            if constant not in [x for x in match.operands if type(x) is int]
+        ]
+        if not tiles:
+            raise UnsupportedError(
+                f"{self.target.name} has no instruction that loads a {self.graph.types[constant]}"
+            )
+        return min(tiles, key=lambda tile: self.target.cost_of(tile[0].definition).usage)
 
     def code(self, choices: dict[int, int]) -> Code:
         """The machine code of an extraction's choices."""
@@ -295,11 +343,8 @@ class _Decoder:
             return _use(arg.match, tuple(map(self._spelled, arg.args)))
         if isinstance(arg, Expr):
             return arg
-        if arg not in self._values:  # a constant that was one literal too many
-            tiles = self._tiling._tiles_of(arg, 0)
-            self._emit(
-                arg, min(tiles, key=lambda tile: self._tiling.target.cost_of(tile[0].definition).usage)
-            )
+        if arg not in self._values:
+            self._emit(arg, self._tiling.loader(arg))
         return self._values[arg]
 
 

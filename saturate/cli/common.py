@@ -49,7 +49,7 @@ def search_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keyword arguments for `optimize`. Rule files are read here, so that a bad one fails once."""
     from saturate.rules.library import chosen_rulesets
 
-    chosen_rulesets(args.rules)
+    chosen_rulesets(args.rules or [])
     return {"effort": args.effort, "math": args.math, "rules": args.rules, "time_limit": args.time_limit}
 
 

@@ -11,7 +11,7 @@ from saturate.ir.numerics import Array, bits_of
 from saturate.ir.sampling import sample
 from saturate.rules.greedy import Step
 
-LANES = 96
+LANES = 64
 
 
 class Checker:

@@ -43,7 +43,7 @@ class Sums:
         for goal in goals:
             families[Form(goal.terms)].append(goal)
         heads = [members[0] for members in families.values()]
-        for part in [*heads, *shared]:
+        for part in [*heads, *shared] if self._breadth else ():
             self._offer(part)
         common = [part for head in heads for part in self._common_parts(head)]
         for part in dict.fromkeys(common):

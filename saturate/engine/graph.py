@@ -59,6 +59,7 @@ class Graph:
         self._inserted: dict[Expr, int] = {}
         self._origins: list[Expr | Node] = []
         self._sharpened: set[int] = set()
+        self._merges_refreshed = 0
 
     @property
     def size(self) -> int:
@@ -115,7 +116,7 @@ class Graph:
     def insert(self, root: Expr) -> int:
         """Adds a signless expression."""
         inserted = self._inserted
-        for node in postorder([root], inserted):
+        for node in () if root in inserted else postorder([root], inserted):
             inserted[node] = (
                 self.add(node.op, tuple([inserted[arg] for arg in node.args]))
                 if node.args
@@ -155,6 +156,10 @@ class Graph:
 
         One sweep a call bounds the work where a class contains itself and its interval creeps.
         """
+        if self._merges_refreshed == len(self.merges):
+            self._tabulate()
+            return set()
+        self._merges_refreshed = len(self.merges)
         nodes, self._known = self._known.values(), {}
         sharpened = self._sharpened = set(map(self.find, self._sharpened))
         for node in nodes:

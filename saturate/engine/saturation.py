@@ -169,7 +169,7 @@ def saturate(graph: Graph, queries: Mapping[Opcode, Sequence[Query]], limits: Li
     run, start = _Run(graph, queries, limits, stats), time.monotonic()
     graph.refresh()
     stats.iterations.append(Iteration(graph.size, graph.class_count, 0, 0.0))
-    stats.stop_reason, stop = "saturated", run.exceeded()
+    stats.stop_reason, stop = "saturated", run.exceeded() if limits.iterations else "iteration_limit"
     if stop:
         stats.stop_reason = stop
         return

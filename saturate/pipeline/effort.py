@@ -21,7 +21,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(2, 1.5, 50, 1, "greedy", 0.004),
+    "fast": Effort(0, 1, 1, 0, "greedy", 0.002),
     "default": Effort(5, 3, 400, 3, "exact", 0.2),
     "max": Effort(8, 5, 3000, 6, "exact", 4.0, builds_on="default"),
 }

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from saturate.computed import division
 from saturate.engine.query import Query, queries_by_root
-from saturate.ir.expr import Expr
+from saturate.ir.expr import Expr, postorder
 from saturate.ir.opcode import Opcode
 from saturate.rules.greedy import GreedyRewriter, Step
 from saturate.rules.library import licensed, lowerings
@@ -53,6 +53,27 @@ class Phases:
     @cached_property
     def expand(self) -> GreedyRewriter:
         return GreedyRewriter(self._of("simplify", "prepare", "lower", "expand"), _long_division)
+
+    @cached_property
+    def expanded(self) -> frozenset[Opcode]:
+        """The opcodes that `expand` may have more to do about than `lower`."""
+        return frozenset(rewrite.left.op for rewrite in self._of("expand"))
+
+    @cached_property
+    def small(self) -> frozenset[Opcode]:
+        """The operators on 8- and 16-bit integers that `simplify` has rules for."""
+        nodes = postorder(rewrite.left for rewrite in self._of("simplify", "prepare"))
+        arithmetic = (
+            node.op
+            for node in nodes
+            if node.args and not node.op.operator.converts and node.op.name != "select"
+        )
+        return frozenset(op for op in arithmetic if op.operands[-1].is_integer and op.operands[-1].bits < 32)
+
+    @cached_property
+    def lowered(self) -> frozenset[Opcode]:
+        """The opcodes that `legalize` may do something about."""
+        return frozenset(rewrite.left.op for rewrite in self._of("lower", "expand"))
 
     @cached_property
     def legalize(self) -> GreedyRewriter:

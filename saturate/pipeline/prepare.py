@@ -7,7 +7,6 @@ from saturate.backend import convention
 from saturate.computed import demanded, divmod, tables
 from saturate.computed.check import Checker
 from saturate.errors import UnsupportedError
-from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, postorder, substitute
 from saturate.ir.program import Program
 from saturate.ir.signless import build, signless
@@ -15,8 +14,9 @@ from saturate.ir.types import f64, u8, u16, u32
 from saturate.pipeline.phases import Phases
 from saturate.rules.greedy import Step
 from saturate.targets.target import Target
-from saturate.vectors.scalarize import in_words
+from saturate.vectors.words import in_words
 
+DIVIDING = ("floordiv", "mod", "shr")
 PLAINLY_BETTER = 0.75
 """A normal form replaces the original if it weighs at most this share of it; else both are kept."""
 
@@ -32,16 +32,15 @@ class Layout:
 
 
 def lay_out(program: Program, target: Target) -> Layout:
-    program = in_words(program, target)
-    outputs = inline_derived(program.outputs)
+    inputs, outputs = in_words(program, target)
     if not any(instruction.type is f64 for instruction in target.instructions):
-        doubles = (node for node in postorder([*outputs, *program.inputs]) if node.type is f64)
+        doubles = (node for node in postorder([*outputs, *inputs]) if node.type is f64)
         if (double := next(doubles, None)) is not None:
             raise UnsupportedError(
                 f"{target.name} has no f64, the type of {double!r}; compute in f32 instead"
             )
-    arrivals = [convention.arrival(variable, position) for position, variable in enumerate(program.inputs)]
-    changed = {x: each.value for x, each in zip(program.inputs, arrivals, strict=True) if each.value is not x}
+    arrivals = [convention.arrival(variable, position) for position, variable in enumerate(inputs)]
+    changed = {x: each.value for x, each in zip(inputs, arrivals, strict=True) if each.value is not x}
     words = [word for output in substitute(outputs, changed) for word in convention.departure(output)]
     return Layout({word: value for each in arrivals for word, value in each.words.items()}, signless(words))
 
@@ -90,8 +89,12 @@ class Draft:
 def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
     """`is_plain` leaves out the computed rewrites."""
     draft = Draft(layout.roots)
-    draft.roots = phases.simplify.run(draft.roots, draft.trace)
-    if not is_plain and any(node.type.is_integer and node.type.bits == 64 for node in postorder(draft.roots)):
+    # Lowering would hide the shapes that rules for 64-bit types, and users' rules for small ones, look for.
+    ops = {node.op for node in postorder(draft.roots)}
+    is_wide = any(op.type.is_integer and op.type.bits == 64 for op in ops)
+    if is_wide or not ops.isdisjoint(phases.small):
+        draft.roots = phases.simplify.run(draft.roots, draft.trace)
+    if is_wide and not is_plain:
         draft.normalize_indices(phases, keeps_both=False)
     lowered = phases.lower.run(draft.roots, draft.trace)
     draft.roots = [convention.in_register(root) for root in lowered]
@@ -100,12 +103,13 @@ def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
             draft.replace(tables.REASON, substitute(draft.roots, lines))
             draft.roots = phases.lower.run(draft.roots, draft.trace)
         _drop_idle_bits(draft, [root.type.signless is u8 for root in lowered], phases)
-        draft.normalize_indices(phases, keeps_both=True)
+        if any(node.op.name in DIVIDING for node in postorder(draft.roots)):
+            draft.normalize_indices(phases, keeps_both=True)
 
-    steps: list[Step] = []
-    sides = phases.expand.run(
-        [*draft.roots, *(side for step in draft.equalities for side in step[1:])], steps
-    )
+    steps, sides = list[Step](), [*draft.roots, *(side for step in draft.equalities for side in step[1:])]
+    if phases.expanded.isdisjoint(node.op for node in postorder(sides)):
+        return draft
+    sides = phases.expand.run(sides, steps)
     count = len(draft.roots)
     draft.roots = sides[:count]
     pairs = zip(draft.equalities, sides[count::2], sides[count + 1 :: 2], strict=True)

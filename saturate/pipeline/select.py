@@ -49,26 +49,41 @@ def seeded(roots: Iterable[Expr], equalities: Iterable[Step]) -> tuple[Graph, li
     return graph, classes
 
 
-def baseline(layout: Layout, target: Target, phases: Phases) -> Run:
+class Baseline:
     """Each operator of the input lowered and selected on its own."""
-    trace, done = list[Step](), dict[Expr, Expr]()
-    roots = [convention.in_register(root) for root in phases.legalize.run(layout.roots, trace, done)]
-    graph, classes = seeded(roots, divisions(roots, most=1))
-    graph.refresh()
-    images = [done[node] for node in postorder(layout.roots)]
-    # A byte or short is the word that it was cut from.
-    images += [
-        image.args[0]
-        for image in images
-        if image.op.name == "cast" and image.type.bits < 32 and image.type.is_integer
-    ]
-    opaque = {eclass for image in images if (eclass := graph.class_of(image)) is not None}
-    tiling = Tiling(graph, target, list(layout.inputs), classes, opaque)
-    try:
-        extraction = extract.tree(tiling.problem)
-    except extract.NoChoiceError:
-        raise UnsupportedError(f"{target.name} has no instruction for {_uncovered(tiling, roots)}") from None
-    return Run(graph, classes, extraction, tiling.code(extraction.choices), Stats("saturated"), trace)
+
+    def __init__(self, layout: Layout, target: Target, phases: Phases) -> None:
+        self._trace, nodes = list[Step](), postorder(layout.roots)
+        done = dict(zip(nodes, nodes, strict=True))
+        if not phases.lowered.isdisjoint(node.op for node in nodes):
+            phases.legalize.run(layout.roots, self._trace, done := {})
+        roots = [convention.in_register(done[root]) for root in layout.roots]
+        graph, self._classes = seeded(roots, divisions(roots, most=1))
+        graph.refresh()
+        images = [done[node] for node in nodes]
+        # A byte or short is the word that it was cut from.
+        images += [
+            x.args[0] for x in images if x.op.name == "cast" and x.type.is_integer and x.type.bits < 32
+        ]
+        opaque = {eclass for image in images if (eclass := graph.class_of(image)) is not None}
+        self._tiling = Tiling(graph, target, list(layout.inputs), self._classes, opaque)
+        try:
+            self._extraction = extract.tree(self._tiling.problem)
+        except extract.NoChoiceError:
+            raise UnsupportedError(
+                f"{target.name} has no instruction for {_uncovered(self._tiling, roots)}"
+            ) from None
+        self.cost = plain_number(self._extraction.cost)
+
+    def run(self) -> Run:
+        code = self._tiling.code(self._extraction.choices)
+        return Run(
+            self._tiling.graph, self._classes, self._extraction, code, Stats("iteration_limit"), self._trace
+        )
+
+
+def plain_number(value: float) -> float:
+    return int(value) if value == int(value) else value
 
 
 def _uncovered(tiling: Tiling, roots: list[Expr]) -> str:
@@ -101,7 +116,7 @@ def optimized(
     share = None if deadline is None else now + SATURATION_SHARE * (deadline - now)
     saturate(
         graph,
-        phases.queries,
+        phases.queries if effort.iterations else {},
         Limits(effort.iterations, int(graph.size * effort.growth) + effort.spare_nodes, share),
         stats,
     )

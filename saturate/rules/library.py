@@ -8,7 +8,7 @@ from pathlib import Path
 import rulesets
 from saturate.errors import InputError, unknown
 from saturate.frontends.files import read_text
-from saturate.rules.parser import parse_rules
+from saturate.rules.parser import WHOLE, Extent, parse_rules
 from saturate.rules.rule import Rule, Ruleset
 
 type RulesetLike = Ruleset | str | os.PathLike[str]
@@ -18,16 +18,16 @@ DEFAULT = "default"
 
 
 @cache
-def _shipped(path: Path) -> Ruleset:
-    return parse_rules(path.read_text("utf-8"), path.stem, path.name)
+def _shipped(path: Path, extent: Extent) -> Ruleset:
+    return parse_rules(path.read_text("utf-8"), path.stem, path.name, extent)
 
 
-def shipped_rulesets() -> list[Ruleset]:
-    return [_shipped(path) for path in rulesets.RULESETS.values()]
+def shipped_rulesets(extent: Extent = WHOLE) -> list[Ruleset]:
+    return [_shipped(path, extent) for path in rulesets.RULESETS.values()]
 
 
 def lowerings() -> list[Ruleset]:
-    return [_shipped(path) for path in rulesets.LOWERINGS.values()]
+    return [_shipped(path, WHOLE) for path in rulesets.LOWERINGS.values()]
 
 
 @lru_cache(maxsize=64)
@@ -47,18 +47,27 @@ def ruleset(which: RulesetLike) -> Ruleset:
     if not isinstance(which, str | os.PathLike):
         raise InputError(f"a ruleset is a name, a path or a Ruleset, not {which!r}")
     if isinstance(which, str) and which.lower() in rulesets.RULESETS:
-        return _shipped(rulesets.RULESETS[which.lower()])
+        return _shipped(rulesets.RULESETS[which.lower()], WHOLE)
     path = Path(which)
     if isinstance(which, str) and not path.suffix and not path.is_file():
         raise InputError(unknown("ruleset", which, [DEFAULT, *rulesets.RULESETS]))
     return rules_from_text(read_text(path), path.stem, str(path))
 
 
-def chosen_rulesets(choice: RulesetLike | Iterable[RulesetLike] | None) -> tuple[Ruleset, ...]:
+def chosen_rulesets(
+    choice: RulesetLike | Iterable[RulesetLike] | None, extent: Extent = WHOLE
+) -> tuple[Ruleset, ...]:
     if choice is None or isinstance(choice, Ruleset | str | os.PathLike):
         choice = [DEFAULT if choice is None else choice]
-    chosen = [shipped_rulesets() if item == DEFAULT else [ruleset(item)] for item in choice]
-    return tuple(dict.fromkeys(each for group in chosen for each in group))
+    if not isinstance(choice, Iterable):
+        raise InputError(f"rules must be names, paths or Rulesets, not {choice!r}")
+    chosen: list[Ruleset] = []
+    for item in choice:
+        if isinstance(item, str) and item.lower() in (DEFAULT, *rulesets.RULESETS):
+            chosen += [each for each in shipped_rulesets(extent) if item.lower() in (DEFAULT, each.name)]
+        else:
+            chosen.append(ruleset(item))
+    return tuple(dict.fromkeys(chosen))
 
 
 def licensed(families: Iterable[Ruleset], licences: frozenset[str]) -> list[Rule]:

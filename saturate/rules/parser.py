@@ -10,7 +10,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import rulesets
 from saturate.errors import RuleError, unknown
@@ -27,6 +27,17 @@ TYPE_GROUPS = {
     "ints": types.INTEGERS,
     "floats": types.FLOATS,
 }
+
+
+class Extent(NamedTuple):
+    """How much of a shipped file to read. What a run can't use would only slow its start."""
+
+    small_types: bool = True
+    """Whether `ints` and its like include the 8- and 16-bit types."""
+    exploration: bool = True
+
+
+WHOLE = Extent()
 
 
 @dataclass(frozen=True)
@@ -78,8 +89,9 @@ def exact(expr: Expr) -> Expr:
 class RuleReader(Interpreter):
     wraps_negative_literals = True
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, extent: Extent = WHOLE) -> None:
         super().__init__(source)
+        self._extent = extent
         self.rules: dict[str, Rule] = {}
         self.stage: Stage = "simplify"
         self.constants: set[Expr] = set()
@@ -136,6 +148,8 @@ class RuleReader(Interpreter):
                 outer, self.stage = self.stage, stage
                 self.execute(body, scope)
                 self.stage = outer
+            case ast.AnnAssign() if self.stage == "explore" and not self._extent.exploration:
+                pass
             case ast.AnnAssign(ast.Name(name), left, right):
                 if right is None:
                     raise RuleError("a rule reads `name: left = right`")
@@ -180,7 +194,8 @@ class RuleReader(Interpreter):
         instance = Instance(
             left, right, (*tests, *requirements), frozenset(self.constants.intersection(variables([left])))
         )
-        instance.matchable()
+        if instance.constants:
+            instance.matchable()  # which refuses a constant that a match wouldn't bind
         self.rules[name] = replace(rule, instances=(*rule.instances, instance))
         return instance
 
@@ -230,8 +245,12 @@ def prelude() -> Scope:
     return scope
 
 
-def parse_rules(text: str, name: str = "rules", source: str | None = None) -> Ruleset:
+def parse_rules(text: str, name: str = "rules", source: str | None = None, extent: Extent = WHOLE) -> Ruleset:
     """The rules in a text, type-checked but not proved."""
-    reader = RuleReader(source or name)
-    description = reader.read(text, dict(prelude()))
+    reader, scope = RuleReader(source or name, extent), dict(prelude())
+    if not extent.small_types:
+        scope |= {
+            key: tuple(t for t in group if t.is_float or t.bits >= 32) for key, group in TYPE_GROUPS.items()
+        }
+    description = reader.read(text, scope)
     return Ruleset(name, reader.finished_rules(), description)

@@ -85,6 +85,14 @@ class Definition:
     def type(self) -> DType:
         return self.meaning.type.signless
 
+    @cached_property
+    def kinds(self) -> tuple[OperandKind | None, ...]:
+        return tuple(parameter.kind for parameter in self.parameters)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {parameter.name: position for position, parameter in enumerate(self.parameters)}
+
     @property
     def mnemonic(self) -> str:
         return self.syntax.mnemonic if self.role == "instruction" else ""

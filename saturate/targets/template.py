@@ -26,12 +26,14 @@ class Template:
         known = known or {}
         self.text = _HOLE.sub(lambda hole: str(known.get(hole[1], hole[0])), text)
         self.holes = [Hole(*hole.groups()) for hole in _HOLE.finditer(self.text)]
-        self._between = _HOLE.split(self.text)[::4]
+        self._parts = [""] * (2 * len(self.holes) + 1)
+        self._parts[::2] = _HOLE.split(self.text)[::4]
         self.mnemonic = re.split(r"[\s{]", self.text.rpartition("\n")[2])[0]
 
     def fill(self, text_of: Callable[[Hole], str]) -> str:
-        filled = (text_of(hole) + after for hole, after in zip(self.holes, self._between[1:], strict=True))
-        return self._between[0] + "".join(filled)
+        parts = self._parts.copy()
+        parts[1::2] = map(text_of, self.holes)
+        return "".join(parts)
 
 
 def constant_text(constant: Expr, style: str | None) -> str:

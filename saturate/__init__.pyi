@@ -1,0 +1,103 @@
+from .api.batch import optimize_many
+from .api.compare import compare
+from .api.optimize import optimize
+from .api.result import Result
+from .api.rewrite import rewrite
+from .api.simplify import simplify
+from .errors import EngineError, InputError, RuleError, SaturateError, TypingError, UnsupportedError
+from .frontends.batch import Failure
+from .frontends.files import load, load_all, save
+from .frontends.graphs import from_networkx, to_networkx
+from .frontends.json_format import from_json, to_json
+from .frontends.llvm import from_llvm
+from .frontends.text import parse
+from .frontends.tinygrad import from_tinygrad, simplify_uops
+from .frontends.tracing import trace
+from .ir.expr import Expr, bitcast, cast, const, var
+from .ir.functions import div, exp2, floor, fma, log2, maximum, minimum, rcp, rem, select, sin, sqrt, trunc
+from .ir.program import Program, evaluate
+from .ir.types import DType, bool_, dtype, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .language.printer import to_text
+from .nir import rules_from_nir
+from .pcode import from_pcode, opcode_program, opcodes
+from .prove import Verdict, prove_rules
+from .rules.library import rules_from_text, ruleset
+from .rules.rule import Rule, Ruleset
+from .targets.target import Target, target
+from .views.egraph import EGraph
+
+__all__ = [
+    "DType",
+    "EGraph",
+    "EngineError",
+    "Expr",
+    "Failure",
+    "InputError",
+    "Program",
+    "Result",
+    "Rule",
+    "RuleError",
+    "Ruleset",
+    "SaturateError",
+    "Target",
+    "TypingError",
+    "UnsupportedError",
+    "Verdict",
+    "bitcast",
+    "bool_",
+    "cast",
+    "compare",
+    "const",
+    "div",
+    "dtype",
+    "evaluate",
+    "exp2",
+    "f16",
+    "f32",
+    "f64",
+    "floor",
+    "fma",
+    "from_json",
+    "from_llvm",
+    "from_networkx",
+    "from_pcode",
+    "from_tinygrad",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "load",
+    "load_all",
+    "log2",
+    "maximum",
+    "minimum",
+    "opcode_program",
+    "opcodes",
+    "optimize",
+    "optimize_many",
+    "parse",
+    "prove_rules",
+    "rcp",
+    "rem",
+    "rewrite",
+    "rules_from_nir",
+    "rules_from_text",
+    "ruleset",
+    "save",
+    "select",
+    "simplify",
+    "simplify_uops",
+    "sin",
+    "sqrt",
+    "target",
+    "to_json",
+    "to_networkx",
+    "to_text",
+    "trace",
+    "trunc",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "var",
+]
