@@ -25,7 +25,7 @@ def _rules(name: str) -> tuple[Rule, ...]:
     from saturate.rules.parser import parse_rules
     from saturate.targets.target import Target
 
-    path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.TARGETS).get(name, name)
+    path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.SYMBOLIC | rulesets.TARGETS).get(name, name)
     source = path.name if isinstance(path, Path) else source_name(name)
     if Path(path).suffix.lower() == ".target":
         return Target(Path(path).stem, ((read_text(path), source),)).ruleset.rules
@@ -35,7 +35,7 @@ def _rules(name: str) -> tuple[Rule, ...]:
 def run(args: argparse.Namespace) -> int:
     from saturate.prove import prove_rules
 
-    names = args.files or [*rulesets.RULESETS, *rulesets.LOWERINGS, *rulesets.TARGETS]
+    names = args.files or [*rulesets.RULESETS, *rulesets.LOWERINGS, *rulesets.SYMBOLIC, *rulesets.TARGETS]
     # Targets include each other, so the same rule turns up more than once.
     distinct = {
         (rule.place, *(x.right.serial for x in rule.instances)): rule

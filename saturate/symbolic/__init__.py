@@ -1,0 +1,1 @@
+"""Computed rewrites that only `simplify` uses. They count operators and know no target."""
