@@ -20,7 +20,7 @@ from saturate.pipeline.effort import effort_named
 from saturate.pipeline.select import SMALL_PROBLEM
 from saturate.rules.library import RulesetLike, chosen_rulesets
 from saturate.rules.rule import licences_of
-from saturate.targets.target import Target, TargetLike
+from saturate.targets.target import TargetLike
 from saturate.targets.target import target as find_target
 from saturate.views.comparison import Comparison, Row
 
@@ -43,7 +43,7 @@ def compare(
     number of processes, None for all cores. The other options are those of `optimize`. Units of cost differ
     between targets.
     """
-    gpus = _labelled(map(find_target, rulesets.TARGETS if targets is None else _listed(targets)))
+    gpus = _labelled(rulesets.TARGETS if targets is None else _listed(targets))
     methods = [] if extractors is None else list(dict.fromkeys(_listed(extractors)))
     if stray := [name for name in methods if name not in extract.EXTRACTORS]:
         raise InputError(unknown("extractor", stray[0], extract.EXTRACTORS))
@@ -69,19 +69,19 @@ def _entries(programs: ProgramLike | Iterable[Entry]) -> list[Entry]:
     return items if all(isinstance(item, Program | Failure) for item in items) else [as_program(items)]
 
 
-def _labelled(targets: Iterable[Target]) -> dict[str, Target]:
+def _labelled(targets: Iterable[TargetLike]) -> dict[str, TargetLike]:
     """A changed copy of a target may have kept its name."""
     seen, labelled = Counter[str](), {}
-    for target in dict.fromkeys(targets):
+    for target, given in {find_target(given): given for given in targets}.items():
         seen[target.name] += 1
-        labelled[target.name if seen[target.name] == 1 else f"{target.name} ({seen[target.name]})"] = target
+        labelled[target.name if seen[target.name] == 1 else f"{target.name} ({seen[target.name]})"] = given
     if not labelled:
         raise InputError("there is no target to compare on")
     return labelled
 
 
 def _rows(
-    targets: dict[str, Target], extractors: Sequence[str], options: dict[str, Any], program: Program
+    targets: dict[str, TargetLike], extractors: Sequence[str], options: dict[str, Any], program: Program
 ) -> list[Row]:
     rows = []
     for label, target in targets.items():
@@ -91,7 +91,9 @@ def _rows(
             rows.append(Row(program.name, label, error=str(error)))
             continue
         shared = {field: getattr(result, field) for field in _FROM_RESULT}
-        row = Row(program.name, label, unit=target.machine.unit, seconds=round(result.seconds, 4), **shared)
+        row = Row(
+            program.name, label, unit=result.target.machine.unit, seconds=round(result.seconds, 4), **shared
+        )
         rows += _by_extractor(row, result, extractors, options) if extractors else [row]
     return rows
 

@@ -87,7 +87,8 @@ class Excerpt:
         rows += map(self._row, self._shown[eclass])
         if more := len(snapshot.nodes.get(eclass, ())) - len(self._shown[eclass]):
             rows.append(Row(f"+ {more} more", emphasis="note"))
-        title = f"{self._prefix}{eclass} {signless_type_and_range(self._graph.types[final], self._graph.facts[final])}"
+        kind = signless_type_and_range(self._graph.types[final], self._graph.facts[final])
+        title = f"{self._prefix}{eclass} {kind}"
         outputs = [str(k) for k, root in enumerate(snapshot.roots) if root == eclass]
         if outputs:
             title = f"out {','.join(outputs[:3])}{',...' if outputs[3:] else ''}: {title}"

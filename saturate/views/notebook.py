@@ -25,7 +25,9 @@ def code(text: str) -> str:
     lines = text.splitlines()
     if lines[MAX_LINES:]:
         lines[MAX_LINES:] = [f"... and {counted(len(lines) - MAX_LINES, 'more line')}"]
-    style = "margin:0;max-height:24em;overflow:auto;white-space:pre;text-align:left;background:none"
+    style = (
+        "margin:0;padding:3px 0;max-height:24em;overflow:auto;white-space:pre;text-align:left;background:none"
+    )
     return f'<pre style="{style}">{escape("\n".join(lines))}</pre>'
 
 

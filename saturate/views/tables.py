@@ -73,7 +73,7 @@ def _notes(programs: Programs) -> Iterator[str]:
             if row.unit and row.target:
                 by_unit[row.unit][row.target] = None
             if problem := row.error or row.message:
-                yield f"{row.name} on {row.setting}: {problem}" if row.target else f"{row.name}: {problem}"
+                yield f"{row.name} on {row.setting}: {problem}" if row.target else problem
     units = "; ".join(f"{', '.join(targets)}: {unit}" for unit, targets in by_unit.items())
     yield f"Costs are modelled, not measured. Units differ between targets{f' ({units})' if units else ''}."
     yield "A bound holds for the e-graph that was built, not for all equal programs."

@@ -34,7 +34,7 @@ const TEMPLATE = `
   </span>
 </div>`;
 const HINT = "Click a class for the rules behind its nodes; double-click to fold it. Drag to pan; Ctrl+scroll to zoom.";
-const [LEAST_ZOOM, READABLE_ZOOM, FITTED_ZOOM, MOST_ZOOM, ZOOM_STEP] = [0.05, 0.6, 1.25, 4, 1.3];
+const [LEAST_ZOOM, READABLE_ZOOM, FITTED_ZOOM, MOST_ZOOM, ZOOM_STEP] = [0.05, 0.75, 1.25, 4, 1.3];
 const DRAG_PIXELS = 4;
 
 function element(tag, className, textContent = "") {
