@@ -15,7 +15,7 @@ from saturate.pipeline.prepare import Layout
 from saturate.prove import Verdict, equivalent
 from saturate.rules.library import lowerings
 from saturate.rules.rule import licences_of
-from saturate.vectors.scalarize import in_words
+from saturate.vectors.words import in_lanes, leaving_types, unpacked
 
 
 def _as_targets_approximate(roots: Sequence[Expr]) -> list[Expr]:
@@ -45,13 +45,14 @@ def _with_constants_folded(roots: Sequence[Expr]) -> list[Expr]:
 
 def verify(program: Program, layout: Layout, code: Code, math: str, time_limit: float) -> Verdict:
     deadline_of(time_limit)
-    program = in_words(program, code.target)
     values, obligations = code.meaning()
-    outputs = convention.gather([values[value] for value in code.outputs], [x.type for x in program.outputs])
+    types = [x.type for x in program.outputs]
+    leaving = [each for type_ in types for each in leaving_types(type_)]
+    outputs = unpacked(convention.gather([values[value] for value in code.outputs], leaving), types)
     arrived = {word: value for word, value in layout.inputs.items() if word is not value}
     candidate = signless(substitute([*outputs, *obligations], arrived))
     # A bool must leave as exactly 0 or 1.
-    expected = [select(x, u32(1), 0) if x.type is bool_ else x for x in program.outputs]
+    expected = [select(x, u32(1), 0) if x.type is bool_ else x for x in in_lanes(program).outputs]
     reference, count = signless(_as_targets_approximate(expected)), len(outputs)
     verdict = equivalent(reference, candidate[:count], candidate[count:], licences_of(math), time_limit)
     return Verdict(

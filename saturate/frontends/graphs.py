@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from saturate.errors import InputError, SaturateError
 from saturate.frontends.json_format import cycle_message, from_json, to_json
-from saturate.ir.operators import operator
+from saturate.ir.opaque import any_operator
 from saturate.ir.program import Program, ProgramLike
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def to_networkx(program: ProgramLike) -> nx.DiGraph[str]:
     """The program as a graph.
 
-    A node has `op` and `type`, and may have `value` or `range`. An edge's `positions` says which operands
+    A node has `op` and `type`, and may have `value`, `range` or `function`. An edge's `positions` says which operands
     of its head it is: `[0, 1]` in `x * x`. The graph has `name`, `inputs` and `outputs`.
     """
     import networkx as nx
@@ -77,8 +77,9 @@ def _operands(graph: nx.DiGraph[Any], key: Hashable) -> list[str]:
     try:
         if "op" not in graph.nodes[key]:
             raise InputError("the attribute 'op' is missing")
-        op = operator(graph.nodes[key]["op"])
         edges = [(str(arg), data.get("positions")) for arg, _, data in graph.in_edges(key, data=True)]
+        count = sum(len(at) if isinstance(at, list | tuple) else 1 for _, at in edges)
+        op = any_operator(graph.nodes[key]["op"], count, graph.nodes[key].get("function"))
         if all(positions is None for _, positions in edges):
             if len(edges) != op.arity:
                 raise InputError(f"{op.name} takes {op.arity} operands, but {len(edges)} edges come in")

@@ -8,10 +8,11 @@ from typing import Any
 
 from saturate.errors import InputError, SaturateError, unknown
 from saturate.frontends.json_text import decode
-from saturate.ir.expr import Expr, const, from_bits, make, postorder, var
+from saturate.ir.expr import Expr, const, from_bits, make, node_of, postorder, var
+from saturate.ir.opaque import any_operator
 from saturate.ir.opcode import opcode
-from saturate.ir.operators import operator
 from saturate.ir.program import Program, ProgramLike, as_program
+from saturate.ir.promotion import IS_PROMOTING, peers
 from saturate.ir.types import DType, dtype
 
 FORMAT_VERSION = 1
@@ -93,14 +94,18 @@ def _node(fields: Mapping[str, Any], values: dict[str, Expr], nodes: list[Any]) 
     name = _field(fields, "op", str)
     if name == "const":
         return _constant(fields, dtype(_field(fields, "type", str)))
-    entry, type_ = operator(name), dtype(fields["type"]) if "type" in fields else None
+    type_ = dtype(fields["type"]) if "type" in fields else None
     if name == "var":
         raise InputError("a variable belongs in 'inputs'")
+    listed = fields.get("args")
+    entry = any_operator(name, len(listed) if isinstance(listed, list | tuple) else 1, fields.get("function"))
     ids = _field(fields, "args", list)
     try:
         args = [values[id_] for id_ in ids]
     except (KeyError, TypeError):
         raise InputError(_why_missing(ids, values, nodes)) from None
+    if IS_PROMOTING.get() and len(peers(entry)) > 1:  # the stated type may be from before the promotion
+        return node_of(entry, args, lanes=type_.lanes if type_ and name == "ramp" else 1)
     op = opcode(entry, tuple([arg.type for arg in args]), type_)
     return args[0] if op.operator.converts and op.operands == (type_,) else make(op, *args)
 
@@ -169,7 +174,8 @@ def to_json(program: ProgramLike) -> dict[str, Any]:
             id_ += "_"
         ids[node] = id_
         content = {"args": [ids[arg] for arg in node.args]} if node.args else _constant_fields(node)
-        nodes.append({"id": id_, "op": node.op.name, "type": node.type.name, **content})
+        callee = {"function": node.op.function} if node.op.function else {}
+        nodes.append({"id": id_, "op": node.op.name, **callee, "type": node.type.name, **content})
     inputs = [
         {"name": x.name, "type": x.type.name, **({"range": list(x.range)} if x.range else {})}
         for x in program.inputs

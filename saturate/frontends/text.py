@@ -29,6 +29,8 @@ def read_definitions(text: str, source: str) -> list[Entry]:
 
 
 class _ProgramReader(Interpreter):
+    has_vectors = True
+
     def read(self, text: str) -> list[Entry]:
         scope, entries = vocabulary(), list[Entry]()
         for statement in self.parse(text):

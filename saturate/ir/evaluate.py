@@ -8,8 +8,10 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError
 from saturate.ir.expr import Expr, postorder, variables
+from saturate.ir.lanes import Names, scalarized
 from saturate.ir.numerics import Array, is_subnormal
 from saturate.ir.opcode import lane
+from saturate.ir.outside import Outside
 from saturate.ir.types import f32
 
 
@@ -69,20 +71,80 @@ def _unspecified(node: Expr, values: Mapping[Expr, Array]) -> Any:
     return lanes
 
 
-def evaluate_named(roots: Sequence[Expr], given: Mapping[str, Any]) -> list[Array]:
+def _run_outside(roots: Sequence[Expr], inputs: Mapping[Expr, Array], outside: Outside) -> list[Array]:
+    """As `run`, with the user's memory and functions. A bad address is an error only if its value is used."""
+    values, nowhere = dict(inputs), np.zeros(1, bool)
+    faults: dict[Expr, Array] = dict.fromkeys(inputs, nowhere)
+    own_faults: dict[Expr, Array] = {}
+    with np.errstate(all="ignore"):
+        for node in postorder(roots, inputs):
+            if node.op.name == "load":
+                values[node], own_faults[node] = outside.loaded(node, values[node.args[0]])
+            elif node.op.is_opaque:
+                values[node] = outside.called(node, [values[arg] for arg in node.args])
+            else:
+                values[node] = value_of(node, values)
+            faults[node] = _inherited(node, values, faults) | own_faults.get(node, nowhere)
+    for root in roots:
+        if faults[root].any():
+            raise InputError(_bad_load(root, int(faults[root].argmax()), values, faults))
+    return [values[root] for root in roots]
+
+
+def _bad_load(node: Expr, at: int, values: Mapping[Expr, Array], faults: Mapping[Expr, Array]) -> str:
+    def element(array: Array) -> Any:
+        return array[at % len(array)]
+
+    while True:
+        used = node.args
+        if node.op.name == "select":
+            used = (used[0], used[1 if element(values[used[0]]) else 2])
+        if (cause := next((arg for arg in used if element(faults[arg])), None)) is None:
+            address = int(element(values[node.args[0]]))
+            fault = "misaligned" if address % (node.type.bits // 8) else "outside the memory"
+            return f"{node!r} reads the address {address:#x}, which is {fault}"
+        node = cause
+
+
+def evaluate_named(roots: Sequence[Expr], given: Mapping[str, Any], outside: Outside) -> list[Array]:
     """The roots' values from numbers or arrays by name, which broadcast against each other."""
-    arrays = {}
-    for variable in variables(roots):
+    used = variables(roots)
+    names, arrays, lanes = Names(used), dict[Expr, Array](), dict[Expr, list[Expr]]()
+    for variable in used:
         if variable.name not in given:
             raise InputError(f"no value was given for the input {variable.name!r}")
-        arrays[variable] = _as_input(variable, given[str(variable.name)])
+        array = _as_input(variable, given[str(variable.name)])
+        if variable.type.is_vector:
+            lanes[variable] = names.lanes(variable)
+            arrays.update(zip(lanes[variable], _by_lane(variable, array), strict=True))
+        else:
+            arrays[variable] = array
+    read = {variable.name for variable in used}
+    unread = [value for name, value in given.items() if name not in read]
     try:
-        shape = np.broadcast_shapes(*map(np.shape, given.values()))
+        shape = np.broadcast_shapes(*map(np.shape, [*arrays.values(), *unread]))
     except ValueError as error:
         raise InputError(f"the inputs' shapes don't broadcast: {error}") from None
     flat = {variable: np.broadcast_to(array, shape).ravel() for variable, array in arrays.items()}
-    lanes = int(np.prod(shape))
-    return [np.broadcast_to(result, lanes).reshape(shape).copy() for result in run(roots, flat)]
+
+    def shaped(result: Array) -> Array:
+        return np.broadcast_to(result, int(np.prod(shape))).reshape(shape).copy()
+
+    if all(node.op.is_plain for node in postorder(roots)):
+        return list(map(shaped, run(roots, flat)))
+    scalars = scalarized(roots, lanes)
+    results = map(shaped, _run_outside([lane for root in roots for lane in scalars[root]], flat, outside))
+    return [
+        np.stack([next(results) for _ in scalars[root]], -1) if root.type.is_vector else next(results)
+        for root in roots
+    ]
+
+
+def _by_lane(variable: Expr, array: Array) -> list[Array]:
+    count = variable.type.lanes
+    if array.shape[-1:] not in ((), (1,), (count,)):
+        raise InputError(f"the last axis of {variable.name!r} holds its {count} lanes, not {array.shape[-1]}")
+    return list(np.moveaxis(np.broadcast_to(array, (*array.shape[:-1], count)), -1, 0))
 
 
 def _as_input(variable: Expr, given: Any) -> Array:

@@ -7,14 +7,17 @@ import numbers
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from saturate.errors import InputError, TypingError
-from saturate.ir.opcode import Opcode, opcode
-from saturate.ir.types import DType, Number, bool_, dtype, f32, i32
+from saturate.ir.opcode import Opcode, fold, opcode
+from saturate.ir.operators import Operator, operator
+from saturate.ir.promotion import IS_PROMOTING, common_type, peers
+from saturate.ir.special import lane_operator
+from saturate.ir.types import DType, Number, bool_, dtype, f32, i32, u32
 
 type Operand = Expr | Number | np.generic
 
@@ -64,6 +67,22 @@ class Expr:
     def view(self, type: DType | str) -> Expr:
         """The same bits as another type of the same width."""
         return bitcast(self, type)
+
+    def __getitem__(self, position: int | slice | Expr) -> Expr:
+        """A vector's lane, or a slice of its lanes. A position that is a u32 counts modulo their number."""
+        count = self.type.lanes
+        if not self.type.is_vector:
+            raise TypingError(f"only a vector has lanes, not {self.type}")
+        if isinstance(position, slice):
+            lanes = [self[k] for k in range(count)[position]]
+            return lanes[0] if len(lanes) == 1 else node_of(lane_operator("vector", len(lanes)), lanes)
+        if not isinstance(position, Expr):
+            if not isinstance(position, numbers.Integral) or (count and not -count <= position < count):
+                raise TypingError(f"{self.type} has no lane {position!r}")
+            position = const(position % count if count else position, u32)
+        return make(opcode(lane_operator("lane", 2), (self.type, position.type)), self, position)
+
+    __iter__ = None  # so that nothing takes an expression for a sequence of lanes
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("expressions are immutable")
@@ -173,9 +192,27 @@ def from_bits(bits: int, type: DType) -> Expr:
     return _intern((op, bits), op, bits=bits)
 
 
-def const(value: Operand, type: DType | str) -> Expr:
-    """A constant. A float is rounded to the type; an integer must fit it."""
+def splat(scalar: Expr, lanes: int) -> Expr:
+    if lanes == 1:
+        return scalar
+    return make(opcode(lane_operator("broadcast", 1), (scalar.type,), scalar.type.with_lanes(lanes)), scalar)
+
+
+def splatted(node: Expr) -> Expr:
+    """The scalar of a broadcast; any other node itself."""
+    return node.args[0] if node.op.name == "broadcast" else node
+
+
+def const(value: Operand | Sequence[Number], type: DType | str) -> Expr:
+    """A constant. A float is rounded to the type; an integer must fit it.
+
+    A vector type takes one number for all lanes, or a list with one for each.
+    """
     type = dtype(type)
+    if type.is_vector:
+        if not isinstance(value, list | tuple | np.ndarray):
+            return splat(const(value, type.element), type.lanes)
+        return node_of(lane_operator("vector", len(value)), [const(x, type.element) for x in value], type)
     return from_bits(type.encode(value), type)
 
 
@@ -205,13 +242,54 @@ def _checked_range(name: str, type: DType, bounds: object) -> tuple[int, int]:
 
 def apply(name: str, *operands: Operand, type: DType | None = None) -> Expr:
     """The operator applied to operands. Python numbers take the type of the operands beside them."""
+    return node_of(operator(name), operands, type)
+
+
+def node_of(entry: Operator, operands: Sequence[Operand], type: DType | None = None, lanes: int = 1) -> Expr:
+    """`lanes` is for the operators whose operands don't say how many their result has."""
+    args = typed_operands(operands, entry.name == "select")
+    if lanes == 1 and entry.name != "call":
+        try:
+            return make(opcode(entry, tuple([arg.type for arg in args]), type), *args)
+        except TypingError:
+            pass
+    args = _adapted(entry, args)
+    if entry.name == "call":
+        type = type if type and type.is_vector else (type or args[0].type).with_lanes(args[0].type.lanes)
+    elif lanes != 1:
+        type = args[0].type.with_lanes(lanes)
+    return make(opcode(entry, tuple([arg.type for arg in args]), type), *args)
+
+
+def typed_operands(operands: Sequence[Operand], has_condition: bool = False) -> list[Expr]:
     args = [const(x, x.dtype.name) if isinstance(x, np.generic) else x for x in operands]
-    if name == "select" and args and isinstance(args[0], bool):
+    if has_condition and args and isinstance(args[0], bool):
         args[0] = const(args[0], bool_)
-    peers = args[1:] if name == "select" else args
-    shared = next((arg.type for arg in peers if isinstance(arg, Expr)), None) or _default_type(peers)
-    exprs = [arg if isinstance(arg, Expr) else const(arg, shared) for arg in args]
-    return make(opcode(name, tuple([expr.type for expr in exprs]), type), *exprs)
+    beside = args[1:] if has_condition else args
+    shared = next((arg.type for arg in beside if isinstance(arg, Expr)), None) or _default_type(beside)
+    return [arg if isinstance(arg, Expr) else const(arg, shared) for arg in args]
+
+
+def _adapted(entry: Operator, args: list[Expr]) -> list[Expr]:
+    """Scalars beside a vector are broadcast, and mixed types agree where that was asked for."""
+    if IS_PROMOTING.get() and len(args) == entry.arity and (positions := peers(entry)):
+        common = common_type(args[k].type for k in positions)
+        args = [converted(arg, common) if k in positions else arg for k, arg in enumerate(args)]
+    if getattr(entry, "crosses_lanes", False):
+        return args
+    lanes = next((arg.type.lanes for arg in args if arg.type.is_vector), 1)
+    return [arg if arg.type.is_vector else splat(arg, lanes) for arg in args]
+
+
+def converted(value: Expr, element: DType) -> Expr:
+    """A cast of each lane, but a constant or a broadcast stays one."""
+    scalar = splatted(value)
+    if scalar.type.element is element:
+        return value
+    result = cast(scalar, element)
+    if scalar.bits is not None and (bits := fold(result.op, scalar.bits)) is not None:
+        result = from_bits(bits, element)
+    return result if scalar is value else splat(result, value.type.lanes)
 
 
 def _default_type(values: Iterable[object]) -> DType:
@@ -220,15 +298,23 @@ def _default_type(values: Iterable[object]) -> DType:
 
 
 def cast(value: Operand, type: DType | str) -> Expr:
-    """The value converted to another type; a Python number becomes a constant of that type."""
+    """The value converted to another type; a Python number becomes a constant of that type.
+
+    A vector keeps its lanes, and a scalar that is cast to a vector type is broadcast.
+    """
     type = dtype(type)
     if not isinstance(value, Expr):
         return const(value, type)
-    return value if value.type is type else apply("cast", value, type=type)
+    if type.is_vector and not value.type.is_vector:
+        return splat(cast(value, type.element), type.lanes)
+    if value.type.is_vector and not type.is_vector:
+        type = type.with_lanes(value.type.lanes)
+    is_idle = value.type is type and not type.element.is_wild  # two widths that are open may differ
+    return value if is_idle else apply("cast", value, type=type)
 
 
 def bitcast(value: Operand, type: DType | str) -> Expr:
-    """The same bits as another type of the same width."""
+    """The same bits as another type of the same total width. Lane 0 has the lowest bits."""
     type = dtype(type)
     value = value if isinstance(value, Expr) else const(value, type.unsigned)
     return value if value.type is type else apply("bitcast", value, type=type)

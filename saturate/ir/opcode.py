@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -11,14 +12,8 @@ import numpy as np
 from saturate.errors import TypingError
 from saturate.ir.numerics import Array, bits_of
 from saturate.ir.operators import Operator, operator
+from saturate.ir.special import Special
 from saturate.ir.types import DType, bool_
-
-
-class Opaque(Operator):
-    """The caller states its result type, it never folds, and to the prover it is an unknown function.
-
-    Its `numpy` takes the result's dtype first. It is a fixed pseudo-random stand-in, for testing.
-    """
 
 
 class Opcode:
@@ -27,10 +22,20 @@ class Opcode:
     def __init__(self, operator: Operator, operands: tuple[DType, ...], type: DType) -> None:
         self.operator, self.operands, self.type = operator, operands, type
         self.name, self.commutative = operator.name, operator.commutative
-        self.is_opaque = isinstance(operator, Opaque)
+        special = operator if isinstance(operator, Special) else None
+        self.is_opaque = bool(special and special.is_opaque)
+        self.function = special.function if special else None
+        self.is_lanewise = not (special and special.crosses_lanes) and all(
+            operand.lanes == type.lanes for operand in operands
+        )
+        """Each lane of its result comes from that lane of its operands alone."""
+        self.is_plain = not (special or type.is_wild or any(t.is_vector for t in (*operands, type)))
         self.states_type = operator.converts or self.is_opaque
         """The result type doesn't follow from the operands'."""
         self.label = "_".join([self.name, *(t.name for t in dict.fromkeys((*operands, type)))])
+        if self.function:  # a label is a symbol for egglog and the solvers, and no two opcodes share one
+            escaped = re.sub("[^A-Za-z0-9]", lambda found: f"_{ord(found[0]):x}_", self.function)
+            self.label = ".".join([self.name, escaped, *(t.name for t in (*operands, type))])
         self.digest = zlib.crc32(self.label.encode())
 
     def __repr__(self) -> str:
@@ -38,6 +43,11 @@ class Opcode:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return opcode, (self.operator, self.operands, self.type)
+
+    @cached_property
+    def scalar(self) -> Opcode:
+        """What a lanewise opcode does to each lane."""
+        return opcode(self.operator, tuple(type_.element for type_ in self.operands), self.type.element)
 
     @cached_property
     def signless(self) -> Opcode | None:
@@ -78,12 +88,30 @@ def opcode(name: str | Operator, operands: tuple[DType, ...], result: DType | No
     if len(operands) != entry.arity:
         raise TypingError(f"{entry.name} takes {entry.arity} operands, not {len(operands)}")
     try:
-        inferred = entry.typing(operands, result)
+        inferred = _result_type(entry, operands, result)
     except TypingError as error:
         raise TypingError(f"{entry.name} {error}") from None
     if result is not None and result is not inferred:
         raise TypingError(f"{entry.name} gives {inferred} here, not {result}")
     return _OPCODES.setdefault((entry, operands, inferred), Opcode(entry, operands, inferred))
+
+
+def _result_type(entry: Operator, operands: tuple[DType, ...], result: DType | None) -> DType:
+    counts = {type_.lanes for type_ in (*operands, result) if type_}
+    if counts == {1} or not counts or (isinstance(entry, Special) and entry.crosses_lanes):
+        return entry.typing(operands, result)
+    if entry.name == "const":
+        raise TypingError("is a scalar; broadcast it")
+    if len(counts) == 1:
+        elements = tuple(type_.element for type_ in operands)
+        return entry.typing(elements, result and result.element).with_lanes(counts.pop())
+    if entry.name != "bitcast" or result is None:
+        listed = " and ".join(dict.fromkeys(type_.name for type_ in (*operands, result) if type_))
+        raise TypingError(f"needs one number of lanes, not {listed}")
+    [source] = operands
+    if source.bits * source.lanes != result.bits * result.lanes or 1 in (source.bits, result.bits):
+        raise TypingError(f"needs numbers of one total width, not {source} and {result}")
+    return result
 
 
 def lane(bits: int, type_: DType) -> Array:

@@ -8,8 +8,9 @@ from typing import Any
 
 from saturate.errors import InputError, TypingError
 from saturate.ir.evaluate import evaluate_named
-from saturate.ir.expr import Expr, Row, flatten, postorder, unflatten
+from saturate.ir.expr import Expr, Row, flatten, postorder, unflatten, variables
 from saturate.ir.numerics import Array
+from saturate.ir.outside import Functions, Memory, Outside
 
 type ProgramLike = Program | Expr | Sequence[Expr]
 
@@ -39,19 +40,34 @@ class Program:
         opcodes = {node.op: None for node in (*inputs, *nodes)}
         if stray := next((op.name for op in opcodes if op.operator.scope == "condition"), None):
             raise InputError(f"{stray} is for the conditions of rules, not for programs")
+        if wild := next((op.type for op in opcodes if op.type.is_wild), None):
+            raise TypingError(f"the type {wild} is for patterns, not for programs")
         object.__setattr__(self, "outputs", outputs)
         object.__setattr__(self, "inputs", inputs)
         object.__setattr__(self, "name", name)
-        object.__setattr__(self, "_is_plain", not any(op.is_opaque for op in opcodes))
+        object.__setattr__(self, "_is_plain", all(op.is_plain for op in opcodes))
 
     @property
     def nodes(self) -> list[Expr]:
         """The operator nodes, operands first."""
         return [node for node in postorder(self.outputs) if node.args]
 
-    def evaluate(self, inputs: Mapping[str, Any] | None = None, /, **named: Any) -> list[Array]:
-        """One array an output, from numbers or arrays by input name."""
-        return evaluate_named(self.outputs, {**(inputs or {}), **named})
+    def evaluate(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        memory: Memory | None = None,
+        functions: Functions | None = None,
+        **named: Any,
+    ) -> list[Array]:
+        """One array an output, from numbers or arrays by input name. A vector's lanes are the last axis.
+
+        Loads read `memory`: arrays or bytes by address, or one at address 0. Calls run `functions`, by name.
+        """
+        idle = {x.name for x in self.inputs if x.type.is_vector} - {x.name for x in variables(self.outputs)}
+        given = {name: value for name, value in {**(inputs or {}), **named}.items() if name not in idle}
+        return evaluate_named(self.outputs, given, Outside(memory, functions))
 
     def with_outputs(self, outputs: Iterable[Expr]) -> Program:
         """A program with this one's name and inputs."""
@@ -117,6 +133,9 @@ def as_program(source: ProgramLike) -> Program:
 
 
 def evaluate(source: ProgramLike, inputs: Mapping[str, Any] | None = None, /, **named: Any) -> Any:
-    """Run on numbers or NumPy arrays by input name: an array for an expression, else a list of arrays."""
+    """Run on numbers or NumPy arrays by input name: an array for an expression, else a list of arrays.
+
+    `memory` and `functions` are as for `Program.evaluate`.
+    """
     results = as_program(source).evaluate(inputs, **named)
     return results[0] if isinstance(source, Expr) else results

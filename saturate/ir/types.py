@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import numbers
+import re
 import reprlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from saturate.ir.expr import Expr, Operand
 
 type Number = bool | int | float
+
+MAX_LANES = 256
+ANY = "*"
+"""In the types of patterns, as in `i*` and `f32x*`: any width, or any number of lanes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,9 @@ class DType:
     name: str
     kind: Literal["bool", "int", "uint", "float"]
     bits: int
+    """The width of one lane."""
+    lanes: int = 1
+    """0 stands for any number."""
 
     def __repr__(self) -> str:
         return self.name
@@ -43,6 +51,25 @@ class DType:
 
     def __getitem__(self, bounds: tuple[int, int]) -> Ranged:
         return Ranged(self, bounds)
+
+    def with_lanes(self, lanes: int | str) -> DType:
+        """The type with that many lanes of this one's element."""
+        count = lane_count(lanes)
+        return self.element if count == 1 else _vector_type(self.element, count)
+
+    @cached_property
+    def element(self) -> DType:
+        """The type of one lane."""
+        return dtype(self.name.rpartition("x")[0]) if self.is_vector else self
+
+    @cached_property
+    def is_vector(self) -> bool:
+        return self.lanes != 1
+
+    @cached_property
+    def is_wild(self) -> bool:
+        """Whether it leaves the width or the lanes open, as only a pattern may."""
+        return ANY in self.name
 
     @cached_property
     def is_float(self) -> bool:
@@ -73,12 +100,12 @@ class DType:
     @cached_property
     def signed(self) -> DType:
         """The signed integer type of this width."""
-        return self if self is bool_ else dtype(f"i{self.bits}")
+        return self if self.kind == "bool" else TYPES[f"i{self.bits}"].with_lanes(self.lanes)
 
     @cached_property
     def unsigned(self) -> DType:
         """The unsigned integer type of this width."""
-        return self if self is bool_ else dtype(f"u{self.bits}")
+        return self if self.kind == "bool" else TYPES[f"u{self.bits}"].with_lanes(self.lanes)
 
     @cached_property
     def signless(self) -> DType:
@@ -87,7 +114,7 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        return np.dtype(bool if self is bool_ else f"{self.kind}{self.bits}")
+        return np.dtype(bool if self.kind == "bool" else f"{self.kind}{self.bits}")
 
     def encode(self, value: object) -> int:
         """The bit pattern of a number. Floats round to the type; integers must fit it."""
@@ -111,7 +138,7 @@ class DType:
         """The number that a bit pattern stands for."""
         if self.is_float:
             return float(self.unsigned.numpy.type(bits).view(self.numpy))
-        return bool(bits) if self is bool_ else self.wrap(bits)
+        return bool(bits) if self.kind == "bool" else self.wrap(bits)
 
     def wrap(self, value: int) -> int:
         """The value of this integer type that is congruent to `value`."""
@@ -132,12 +159,36 @@ FLOATS = f16, f32, f64 = tuple(DType(f"f{bits}", "float", bits) for bits in (16,
 INTEGERS = SIGNED + UNSIGNED
 TYPES = {type_.name: type_ for type_ in (bool_, *INTEGERS, *FLOATS)}
 SPELLINGS = TYPES | {type_.numpy.name: type_ for type_ in TYPES.values()}
+# A pattern's constants of any width are stored at the widest.
+_ANY_WIDTH = {name: DType(name, like.kind, 64) for name, like in (("i*", i64), ("u*", u64), ("f*", f64))}
+_VECTOR_NAME = re.compile(r"(.+)x([0-9]{1,9}|\*)")
+
+
+def lane_count(lanes: object) -> int:
+    if isinstance(lanes, str) and lanes == ANY:
+        return 0
+    if not isinstance(lanes, numbers.Integral) or not 0 <= int(lanes) <= MAX_LANES:
+        raise TypingError(f"a vector has 2 to {MAX_LANES} lanes, not {reprlib.repr(lanes)}")
+    return int(lanes)
+
+
+@cache
+def _vector_type(element: DType, lanes: int) -> DType:
+    return DType(f"{element}x{lanes or ANY}", element.kind, element.bits, lanes)
+
+
+def find_type(name: str) -> DType | None:
+    name, lanes = name.lower(), "1"
+    if vector := _VECTOR_NAME.fullmatch(name):
+        name, lanes = vector.groups()
+    element = SPELLINGS.get(name) or _ANY_WIDTH.get(name)
+    return element and element.with_lanes(ANY if lanes == ANY else int(lanes))
 
 
 def dtype(name: str | DType) -> DType:
-    """The type of that name; NumPy's spellings and upper case are taken too."""
+    """The type of that name, such as `u32` or `f16x2`; NumPy's spellings and upper case are taken too."""
     if isinstance(name, DType):
         return name
-    if not isinstance(name, str) or name.lower() not in SPELLINGS:
+    if not isinstance(name, str) or not (found := SPELLINGS.get(name) or find_type(name)):
         raise InputError(unknown("type", name, SPELLINGS))
-    return SPELLINGS[name.lower()]
+    return found

@@ -10,10 +10,11 @@ from functools import partial, reduce
 from typing import Any
 
 from saturate.errors import InputError, SaturateError, unknown
-from saturate.ir.expr import Expr, apply, bitcast, const
+from saturate.ir.expr import Expr, apply, bitcast, const, node_of
 from saturate.ir.opaque import load
-from saturate.ir.operators import OPERATORS
-from saturate.ir.types import SPELLINGS, DType, bool_
+from saturate.ir.operators import OPERATORS, Operator
+from saturate.ir.packed import PACKED
+from saturate.ir.types import SPELLINGS, DType, bool_, find_type
 from saturate.language.symbols import SYMBOLS
 
 type Scope = dict[str, Any]
@@ -37,8 +38,13 @@ class Macro:
     scope: Scope
 
 
+def _apply_packed(entry: Operator, *operands: Any) -> Expr:
+    return node_of(entry, operands)
+
+
 def builtins() -> Scope:
     functions = {name: partial(apply, name) for name, op in OPERATORS.items() if op.arity and not op.converts}
+    functions |= {name: partial(_apply_packed, op) for name, op in PACKED.items()}
     return {**functions, **SPELLINGS, "bitcast": bitcast, "load": load, "inf": math.inf, "nan": math.nan}
 
 
@@ -50,6 +56,7 @@ class Interpreter:
 
     wraps_negative_literals = False
     """Whether -1 beside an unsigned operand means all ones, as rules that are generic over signs need."""
+    has_vectors = False
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -177,9 +184,11 @@ class Interpreter:
             case ast.Name(name):
                 if name in scope:
                     return scope[name]
-                if name.lower() not in SPELLINGS:
+                if not (type_ := find_type(name)):
                     raise InputError(unknown("name", name, scope))
-                return SPELLINGS[name.lower()]
+                if type_.is_vector and not self.has_vectors:
+                    raise InputError(f"{type_} is a vector; write this for one lane, and it applies to each")
+                return type_
             case ast.Constant(bool() | int() | float() | str() as value):
                 return value
             case ast.BinOp(op=symbol):
@@ -204,7 +213,7 @@ class Interpreter:
                 if name not in TYPE_ATTRIBUTES:
                     raise InputError(unknown("attribute", name, TYPE_ATTRIBUTES))
                 return getattr(parts[0], name)
-            case ast.Subscript() if isinstance(parts[0], DType | tuple):
+            case ast.Subscript() if isinstance(parts[0], DType | tuple | Expr):
                 return parts[0][parts[1]]
         raise InputError(f"this kind of expression ({type(node).__name__}) is not allowed here")
 

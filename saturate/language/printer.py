@@ -9,11 +9,13 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from saturate.ir.expr import Expr, postorder
-from saturate.ir.program import ProgramLike, as_program
+from saturate.ir.expr import Expr, postorder, splatted
+from saturate.ir.program import ProgramLike, as_program, is_plain
 from saturate.ir.signless import typed
+from saturate.ir.special import REDUCE_PREFIX
+from saturate.ir.types import ANY
 from saturate.language.symbols import SYMBOLS
-from saturate.language.vocabulary import HELPER_PREFIX, vocabulary
+from saturate.language.vocabulary import BEYOND_SCALARS, HELPER_PREFIX, vocabulary
 
 LINE_WIDTH = 100
 INLINE_WIDTH = 48
@@ -57,7 +59,7 @@ def _leaf(node: Expr) -> _Text:
     if node.name is None:
         return _Text("...") if node.args else _typed_literal(node)
     name = node.name.removeprefix("#")  # which marks the constant-only variables of a rule
-    return _Text(name if name.isidentifier() else repr(node.name))
+    return _Text(name if name.removeprefix(ANY).isidentifier() or name == ANY else repr(node.name))
 
 
 def _literal(node: Expr) -> str | None:
@@ -83,19 +85,37 @@ def _operands(node: Expr, texts: Mapping[Expr, _Text]) -> list[_Text]:
     """Constants go without their type where they would take it from the operands beside them."""
     first = 1 if node.op.name == "select" else 0
     peers = range(first, len(node.args))
-    anchor = next((k for k in peers if node.args[k].bits is None), first)
+    anchor = next((k for k in peers if splatted(node.args[k]).bits is None), first)
     if node.op.name in ("eq", "ne"):  # Python turns `1 == x` round
         anchor = 0
     result = [texts[arg] for arg in node.args]
     for k in peers:
         arg = node.args[k]
-        if k != anchor and arg.bits is not None and arg.type is node.args[anchor].type:
-            result[k] = _Text(number) if (number := _literal(arg)) else result[k]
+        if k != anchor and splatted(arg).bits is not None and arg.type is node.args[anchor].type:
+            result[k] = _Text(number) if (number := _literal(splatted(arg))) else result[k]
     return result
+
+
+def _special(node: Expr, operands: list[_Text]) -> str | None:
+    """The text of an operator that has more to say than its name and operands."""
+    name, listed = node.op.name, ", ".join(operand.text for operand in operands)
+    lanes = node.type.lanes or repr(ANY)
+    if name == "call":
+        stated = "" if node.type is node.args[0].type else f", type={node.type}"
+        return f"call({node.op.function!r}, {listed}{stated})"
+    if name == "lane":
+        fixed, count = node.args[1].bits, node.args[0].type.lanes
+        return f"{_enclosed(operands[0], _ATOM)}[{operands[1].text if fixed is None or fixed >= count else fixed}]"
+    if name.startswith(REDUCE_PREFIX):
+        groups = f", {lanes}" if node.type.is_vector else ""
+        return f"reduce({name.removeprefix(REDUCE_PREFIX)!r}, {listed}{groups})"
+    return f"{name}({listed}, {lanes})" if name in ("broadcast", "ramp") else None
 
 
 def _operation(node: Expr, texts: Mapping[Expr, _Text]) -> _Text:
     name, operands = node.op.name, _operands(node, texts)
+    if not node.op.is_plain and (text := _special(node, operands)):
+        return _Text(text)
     symbol = None if name == "div" and not node.type.is_float else _SYMBOL_OF.get(name)
     if symbol is None:
         listed = ", ".join(operand.text for operand in operands)
@@ -121,6 +141,11 @@ def _enclosed(operand: _Text, least: int) -> str:
 def to_text(program: ProgramLike) -> str:
     """The program in the text syntax, which `parse` reads back to an equal program."""
     program, reserved = as_program(program), {*vocabulary(), *keyword.kwlist, "__debug__"}
+    titles = set(reserved)
+    if is_plain(program):
+        reserved -= BEYOND_SCALARS.keys()
+    else:
+        reserved |= {node.type.name for node in postorder([*program.inputs, *program.outputs])}
     taken = reserved | {str(variable.name) for variable in program.inputs}
     texts: dict[Expr, _Text] = {}
     for variable in program.inputs:
@@ -133,14 +158,19 @@ def to_text(program: ProgramLike) -> str:
     only_output = program.outputs[0] if len(program.outputs) == 1 else None
     for node in order:
         texts[node] = text = _operation(node, texts) if node.args else _typed_literal(node)
-        if node.args and node is not only_output and (uses[node] > 1 or len(text.text) > INLINE_WIDTH):
+        if (
+            node.args
+            and splatted(node).bits is None
+            and node is not only_output
+            and (uses[node] > 1 or len(text.text) > INLINE_WIDTH)
+        ):
             texts[node] = _Text(next(fresh))
             body.append(f"    {texts[node].text} = {text.text}")
 
-    is_plain = _is_usable(program.name, reserved) and not program.name.startswith(HELPER_PREFIX)
-    title = program.name if is_plain else _stand_in(program.name, reserved)
+    is_title = _is_usable(program.name, titles) and not program.name.startswith(HELPER_PREFIX)
+    title = program.name if is_title else _stand_in(program.name, titles)
     renamed = [f"{texts[x].text}={x.name!r}" for x in program.inputs if texts[x].text != x.name]
-    head = [_listing("@named(", [repr(program.name), *renamed], ")")] if renamed or not is_plain else []
+    head = [_listing("@named(", [repr(program.name), *renamed], ")")] if renamed or not is_title else []
     parameters = [f"{texts[x].text}: {x.type}{list(x.range or ()) or ''}" for x in program.inputs]
     outputs = [texts[output].text for output in program.outputs]
     ending = "    return " + ", ".join(outputs)

@@ -2,13 +2,17 @@
 
 from saturate.errors import InputError
 from saturate.ir.expr import Expr, cast, from_bits
+from saturate.ir.opaque import call, load
 from saturate.ir.operators import OPERATORS
+from saturate.ir.packed import PACKED
 from saturate.ir.types import DType, dtype
+from saturate.ir.vectors import broadcast, ramp, reduce, vector
 from saturate.language.interpreter import Scope, builtins
 
 MAX_RANGE = 1_000_000
 HELPER_PREFIX = "_"
 """A def whose name begins so is there to be called, and is not a program."""
+BEYOND_SCALARS: Scope = {each.__name__: each for each in (broadcast, ramp, vector, reduce, call, load)}
 
 
 def _range(*bounds: int) -> tuple[int, ...]:
@@ -22,6 +26,7 @@ def _from_bits(bits: int, type_: DType) -> Expr:
 
 
 def vocabulary() -> Scope:
-    scope = {k: v for k, v in builtins().items() if k not in OPERATORS or OPERATORS[k].scope != "condition"}
+    for_rules = {*PACKED, *(name for name, entry in OPERATORS.items() if entry.scope == "condition")}
+    scope = {name: value for name, value in builtins().items() if name not in for_rules}
     as_in_python = {"minimum": scope["min"], "maximum": scope["max"], "cast": cast, "range": _range}
-    return scope | as_in_python | {"from_bits": _from_bits}
+    return scope | as_in_python | BEYOND_SCALARS | {"from_bits": _from_bits}

@@ -1,0 +1,21 @@
+"""Which type operands of mixed types agree on. Only `legalize` promotes; elsewhere a mix is an error."""
+
+from collections.abc import Iterable
+from contextvars import ContextVar
+
+from saturate.ir.operators import Operator
+from saturate.ir.types import DType
+
+IS_PROMOTING = ContextVar("is_promoting", default=False)
+
+
+def common_type(types: Iterable[DType]) -> DType:
+    """A float beats an integer, then the wider type wins, then the unsigned one."""
+    elements = (type_.element for type_ in types)
+    return max(elements, key=lambda type_: (type_.is_float, type_.bits, not type_.is_signed))
+
+
+def peers(entry: Operator) -> range:
+    """The positions of the operands that must have one type."""
+    is_fixed = entry.definition or entry.name in ("lane", "call", "load")
+    return range(0) if is_fixed else range(entry.name == "select", entry.arity)
