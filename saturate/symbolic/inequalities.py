@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from saturate.computed.linear import Form
 from saturate.symbolic.terms import divided, single
 
-MAX_ROWS = 150
+MAX_ROWS = 80
 """Elimination can square the number of inequalities. Past this many, the answer is "not known"."""
 
 
@@ -57,6 +57,8 @@ def _eliminate(new: list[Form]) -> bool:
             for atom, k in terms:
                 bounds.setdefault(atom, ([], []))[k < 0].append((abs(k), row))
         lower, upper = min(bounds.values(), key=_difficulty)
+        if len(lower) * len(upper) > MAX_ROWS:
+            return False
         for _, row in lower + upper:
             del tightest[row.terms]
         new = [low.times(k).plus(high, j) for j, low in lower for k, high in upper]

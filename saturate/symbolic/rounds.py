@@ -11,7 +11,7 @@ from saturate.ir.program import Program
 from saturate.ir.signless import signless, typed
 from saturate.pipeline.effort import Effort, effort_named
 from saturate.pipeline.phases import Phases
-from saturate.pipeline.select import seeded
+from saturate.pipeline.select import SMALL_PROBLEM, seeded
 from saturate.rules.greedy import GreedyRewriter, Step
 from saturate.rules.parser import parse_rules
 from saturate.rules.rule import Ruleset
@@ -20,6 +20,10 @@ from saturate.symbolic.shortest import shortest
 
 GREEDY = "greedy_rewriting"
 MIN_SPARE_WORK = 60
+LEAST_GAIN = 10
+"""In a large program, another round follows only one that removed more than one in this many operators."""
+PASSES_PER_ROUND = 5
+"""What a round takes at the least, in passes of the greedy rewriter. It isn't begun with less time left."""
 SEARCH_SHARE, SATURATION_SHARE = 0.3, 0.3
 """Of the time that is left. What follows each takes time in proportion to what it found."""
 
@@ -41,20 +45,25 @@ class Simplifier(Phases):
         return GreedyRewriter(self._of("simplify"))
 
     def run(self, program: Program, effort: Effort, deadline: float | None) -> Program:
-        if effort.builds_on:
-            best = self.run(program, effort_named(effort.builds_on), deadline)
-        else:
-            prepared = self.simplify.run(signless(program.outputs))
-            rewritten = program.with_outputs(typed(prepared, [x.type for x in program.outputs]))
-            best = min(program, rewritten, key=_length)
-        for _ in range(1 + effort.iterations // 2):
-            if not best.nodes or (deadline is not None and time.monotonic() > deadline):
-                break
-            result = self._round(best, effort, deadline)
-            if _length(result) >= _length(best):
-                break
-            best = result
-        return best
+        start, roots = time.monotonic(), signless(program.outputs)
+        plain, prepared = (
+            program.with_outputs(typed(rewriter.run(roots), [x.type for x in program.outputs]))
+            for rewriter in (self._equalities, self.simplify)
+        )
+        pace = (time.monotonic() - start) / 2 / max(_length(program), SMALL_PROBLEM)
+        # A round repeats the plain rewriting, and keeps the style of the program that it starts from.
+        best = min(program, prepared, key=_length) if _length(prepared) < _length(plain) else program
+        for each in [effort_named(effort.builds_on), effort] if effort.builds_on else [effort]:
+            for _ in range(1 + each.iterations // 2):
+                length = _length(best)
+                if not length or (
+                    deadline and time.monotonic() + PASSES_PER_ROUND * length * pace > deadline
+                ):
+                    break
+                best = min(best, self._round(best, each, deadline), key=_length)
+                if length - _length(best) <= (length // LEAST_GAIN if length > each.spare_nodes else 0):
+                    break
+        return min(best, plain, key=_length)
 
     def _round(self, program: Program, effort: Effort, deadline: float | None) -> Program:
         roots, done = signless(program.outputs), dict[Expr, Expr]()

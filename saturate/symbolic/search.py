@@ -25,7 +25,9 @@ MAX_DETOUR = 4
 """How many operators longer than the program a chain of moves may get, on its way to something shorter."""
 OFFERS_PER_NODE = 10
 GUESSES_PER_NODE = 10
-CASES_PER_NODE = 2
+PROOF_WORK_PER_NODE = 2
+FORMS_PER_NODE, FORMS_PER_SPARE = 5, 6
+"""The work of rearranging is counted in forms written."""
 SHARED_SUMS = 4
 """How many sums of the program with the same first two atoms are tried as parts of others."""
 
@@ -37,12 +39,17 @@ class Search:
         self.spare, self.deadline = spare, deadline
         self.terms = Terms()
         self.steps: list[Step] = []
+        self._allowance = FORMS_PER_SPARE * spare
         self._sums: dict[tuple[int, int], dict[Form, Expr]] = {}
         self._rearranged: set[tuple[Form, int]] = set()
 
     @property
     def is_late(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline
+
+    @property
+    def _can_rearrange(self) -> bool:
+        return len(self.terms.written) < self._allowance
 
     def equalities(self, roots: Sequence[Expr]) -> list[Step]:
         with np.errstate(all="ignore"):
@@ -54,13 +61,13 @@ class Search:
     def _prune(self, roots: Sequence[Expr]) -> list[Expr]:
         """Bottom-up, replaces each node by guesses for as long as the solver proves one."""
         nodes, done, terms = postorder(roots), dict[Expr, Expr](), self.terms
-        guesser, solver = Guesser(roots), Solver(terms, 4 * self.spare)
+        guesser, solver = Guesser(roots), Solver(terms, 3 * self.spare)
         for node in nodes:
             if self.is_late:
                 return [done.get(root, root) for root in roots]
-            solver.cases_left += CASES_PER_NODE
+            solver.work_left += PROOF_WORK_PER_NODE
             best = ordered(node.op, [done[arg] for arg in node.args]) if node.args else node
-            while best.args and solver.cases_left >= self.spare and not self.is_late:
+            while best.args and solver.work_left >= self.spare and not self.is_late:
                 guesses = (
                     x for x in guesser.guesses(best, terms.focus(best)) if terms.size(x) < terms.size(best)
                 )
@@ -78,7 +85,7 @@ class Search:
         """Visits the program's nodes, and then the new nodes that lie on the shortest detours."""
         terms, seen, tickets = self.terms, set(nodes), itertools.count()
         waiting: list[tuple[int, int, int, Expr]] = []
-        has_room = len(nodes) <= self.spare
+        has_room = 4 * len(nodes) <= self.spare
 
         def visit(node: Expr, moves: int, detour: int) -> None:
             size = terms.size(node)
@@ -98,24 +105,26 @@ class Search:
             terms.focus(node)
             if node.type.is_integer and len((sum_ := terms.of[node]).terms) > 1:
                 self._sums.setdefault((sum_.terms[0][0], sum_.terms[1][0]), {}).setdefault(sum_, node)
+        self._allowance += len(terms.written)
         for node in nodes:
             if node.args and not self.is_late:
+                self._allowance += FORMS_PER_NODE  # earned on the way, so that the last nodes get their share
                 visit(node, 1, 0)
         for _ in range(min(self.spare // 2, 12 * len(nodes) + self.spare // 8)):
-            if not waiting or self.is_late:
+            if not waiting or self.is_late or not self._can_rearrange:
                 break
             priority, _, detour, node = heapq.heappop(waiting)
             visit(node, priority - detour + 1, detour)
 
     def _offers(self, node: Expr) -> Iterator[Expr]:
         terms = self.terms
-        if node.type is bool_:
+        if node.type is bool_ and self._can_rearrange:
             yield from comparisons.alternatives(terms, node)
         elif node.type.is_integer:
             type_ = terms.focus(node)
             sum_ = terms.of[node]
             yield terms.write(sum_, type_)
-            if (sum_, type_.bits) not in self._rearranged:
+            if (sum_, type_.bits) not in self._rearranged and self._can_rearrange:
                 self._rearranged.add((sum_, type_.bits))
                 yield from (terms.write(variant, type_) for variant in variants(terms, sum_))
                 yield from self._factored(sum_, type_)

@@ -18,7 +18,10 @@ from saturate.symbolic.terms import Terms, single
 
 MAX_FACTS = 120
 """How many claims one case may unfold, nearest first."""
-MAX_CASES = 120
+MAX_ATOMS = 14
+"""Atoms that a case meets after this many are known only by their ranges."""
+MAX_WORK = 250
+"""For one proof. A unit is a case with a few atoms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +68,22 @@ class Case:
 
 
 class Solver:
-    def __init__(self, terms: Terms, cases: int) -> None:
+    def __init__(self, terms: Terms, work: int) -> None:
         self.terms = terms
-        self.cases_left = cases
+        self.work_left = work
         """For all proofs together. Work is counted, so that results repeat."""
         self._quotients: dict[tuple[Form, int], Form] = {}
 
     def are_equal(self, a: Expr, b: Expr) -> bool:
         """True only if they are equal for all inputs within range."""
         waiting: list[tuple[Case, list[Claim]]] = [(Case(), [Differ(a, b)])]
-        for _ in range(min(MAX_CASES, self.cases_left)):
-            self.cases_left -= 1
+        reserve = max(self.work_left - MAX_WORK, 0)
+        while self.work_left > reserve:
             case, claims = waiting.pop()
             known = len(case.zeros), len(case.naturals)
-            if self._assume(case, claims) and (
+            is_possible = self._assume(case, claims)
+            self.work_left -= 1 + len(case.atoms) ** 2 // 20
+            if is_possible and (
                 known == (len(case.zeros), len(case.naturals))
                 or not are_contradictory(case.zeros, case.naturals)
             ):
@@ -118,7 +123,7 @@ class Solver:
                             case.atoms.add(atom)
                             _, low, high = self.terms.atoms[atom]
                             case.naturals += [single(atom).offset(-low), single(atom, -1).offset(high)]
-                            queue += self._definition(atom)
+                            queue += self._definition(atom) if len(case.atoms) <= MAX_ATOMS else []
         return True
 
     def _difference(self, a: Expr, b: Expr) -> list[Claim]:

@@ -1,4 +1,4 @@
-"""Forms that have exactly another's value: terms moved into and out of divisions, minima, maxima and selects."""
+"""Forms with exactly another's value: terms moved into and out of divisions, min, max and select."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,6 +9,9 @@ from saturate.computed.divmod import Division
 from saturate.computed.linear import Form, form
 from saturate.symbolic.terms import OPPOSITE, Branch, Terms, TooWide, divided, single
 
+MAX_MOVED_ATOMS = 3
+"""Only the newest atoms of a long sum are moved. The older ones had their turn in its partial sums."""
+
 
 def variants(terms: Terms, sum_: Form) -> list[Form]:
     """Each differs from the form by one move."""
@@ -18,7 +21,9 @@ def variants(terms: Terms, sum_: Form) -> list[Form]:
         with suppress(TooWide):
             found.extend(moves(*args, **kwargs))
 
-    for atom, k in sum_.terms:
+    movable = [term for term in sum_.terms if term[0] in terms.divisions or term[0] in terms.branches]
+    movable = movable[-MAX_MOVED_ATOMS:]
+    for atom, k in movable:
         rest = sum_.plus(single(atom), -k)
         if division := terms.divisions.get(atom):
             gather(_of_remainder if division.is_remainder else _of_quotient, terms, division, k, rest)
@@ -28,7 +33,7 @@ def variants(terms: Terms, sum_: Form) -> list[Form]:
                 gather(_pushed_in, terms, grouped, k, rest)
                 gather(_pulled_out, terms, grouped, k, rest)
                 gather(_hoisted_division, terms, grouped, k, rest)
-    for (a, j), (b, k) in combinations([term for term in sum_.terms if term[0] in terms.branches], 2):
+    for (a, j), (b, k) in combinations([term for term in movable if term[0] in terms.branches], 2):
         rest = sum_.plus(Form(((a, j), (b, k))), -1)
         gather(_joined, terms, terms.branches[a].mapped(j, rest), terms.branches[b].mapped(k, Form()))
     return [variant for variant in dict.fromkeys(found) if variant != sum_]
