@@ -8,8 +8,8 @@ from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.pipeline.effort import effort_named
 from saturate.rules.library import RulesetLike, chosen_rulesets
 from saturate.rules.rule import licences_of
-from saturate.vectors.simplify import ATTEMPTS, needs_lanes, through_lanes
 from saturate.symbolic.rounds import simplifier_of
+from saturate.vectors.simplify import ATTEMPTS, needs_lanes, through_lanes
 
 
 def simplify(
