@@ -22,7 +22,7 @@ WITHOUT_EFFECT = ("many-comm-expr", "preserve_sz", "preserve_nan_inf", "preserve
 """Notes for Mesa's matcher, and marks on new nodes. Here a math mode holds for a whole program."""
 DEMANDED_BITS = ("only_lower_8_bits_used", "only_lower_16_bits_used")
 HINTS = (
-    *("is_fmul", "is_not_fmul", "is_not_const_zero", "is_not_const_and_not_fsign", "is_created_as_float"),
+    *("is_fmul", "is_not_fmul", "is_not_const_and_not_fsign", "is_created_as_float"),
     *("can_add_output_modifier", "cannot_add_output_modifier", "has_multiple_uses"),
     *("is_used_by_if", "is_not_used_by_if", "is_only_used_by_if", "is_used_by_non_fsat"),
     *(
@@ -115,7 +115,7 @@ FLOAT_TESTS: dict[str, Test] = {
     "is_finite_not_zero": lambda x: (abs(x) < math.inf) & (x != 0),
     "is_integral": lambda x: ~(floor(x) < x),
 }
-TESTS: dict[str, Test] = INTEGER_TESTS | FLOAT_TESTS
+TESTS: dict[str, Test] = {**INTEGER_TESTS, **FLOAT_TESTS, "is_not_const_zero": lambda x: x != 0}
 """Conditions on a value. A rule applies where ranges and known bits prove them."""
 
 KNOWN = frozenset({*TESTS, *LICENSING, USED_ONCE, *NOT_CONSTANT, *WITHOUT_EFFECT, *HINTS, *NO_WRAP})

@@ -27,6 +27,8 @@ from saturate.prove.specified import settled, throughout
 from saturate.rules.rule import CONSTANT_MARK, VARYING_MARK, Instance
 
 MAX_PATTERN_NODES = 96
+MAX_VARIABLES = 8
+"""A sum of products over many variables matches in exponentially many orders."""
 
 
 class Translation:
@@ -110,13 +112,13 @@ class Translation:
     def _stated(self, terms: Iterable[Term]) -> Iterator[Expr]:
         for user in terms:
             for term, value in zip(user.operands, self._operands(user) if user.operands else (), strict=True):
-                for name in term.conditions:
+                for name in filter(conditions.TESTS.__contains__, term.conditions):
+                    tested = value
                     if name in conditions.FLOAT_TESTS:
-                        yield conditions.TESTS[name](_reinterpreted(value, self._type("f", term)))
-                    elif name in conditions.INTEGER_TESTS:
-                        yield conditions.TESTS[name](
-                            value.view(value.type.unsigned) if value.type.is_float else value
-                        )
+                        tested = _reinterpreted(value, self._type("f", term))
+                    elif name in conditions.INTEGER_TESTS and value.type.is_float:
+                        tested = _reinterpreted(value, value.type.unsigned)
+                    yield conditions.TESTS[name](tested)
             for name in conditions.NO_WRAP.keys() & user.conditions:
                 yield _no_wrap(self._values[user], conditions.NO_WRAP[name])
 
@@ -191,4 +193,6 @@ def translations(transform: Transform) -> list[Translation]:
         raise Untranslatable("matches nothing: no size suits all its opcodes, literals and conditions")
     if any(len(postorder([each.left])) > MAX_PATTERN_NODES for each in distinct.values()):
         raise Untranslatable(f"too large: the search has more than {MAX_PATTERN_NODES} nodes")
+    if any(len(variables([each.left])) > MAX_VARIABLES for each in distinct.values()):
+        raise Untranslatable(f"too large: the search has more than {MAX_VARIABLES} variables")
     return list(distinct.values())

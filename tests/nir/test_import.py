@@ -54,6 +54,7 @@ def test_each_entry_is_imported_skipped_or_refuted():
             ("iand(only_lower_8_bits_used)", "a", 255),
             "depends on which bits are used: only_lower_8_bits_used",
         ),
+        (("iadd3", *(("imad", *names) for names in ("abc", "def", "ghi"))), "too large"),
         (("fwobble", "a"), "unknown opcode: fwobble"),
         (("ineg", "a(is_lucky)"), "unknown condition: is_lucky"),
         (("fadd", "a@8", "a"), "matches nothing: no size"),
@@ -237,3 +238,8 @@ def test_an_imported_rule_lowers_the_optimizers_cost():
     program = (x & y) * (x | y) + (x & ~y) * (~x & y)
     result = sat.optimize(program, target="agx", rules=["default", imported])
     assert result.cost == sat.optimize(x * y, target="agx").cost < sat.optimize(program, target="agx").cost
+
+
+def test_a_constant_that_must_not_be_zero():
+    entry = ("ieq", ("iand", "a", "#b(is_not_const_zero)"), ("inot", ("ior", "a", ("inot", "b")))), False
+    assert outcome(*entry).status == "proved"
