@@ -24,6 +24,10 @@ def alternatives(terms: Terms, node: Expr) -> Iterator[Expr]:
         a, b = (_excess(terms, arg) for arg in node.args)
         if a and b and node.args[0].op.operands[0] is node.args[1].op.operands[0]:
             yield from _both(terms, name, _lowest_terms(a), _lowest_terms(b))
+        for nested, other in (node.args, node.args[::-1]):
+            if nested.op is node.op:  # brings together two comparisons that stand apart
+                for alone, paired in (nested.args, nested.args[::-1]):
+                    yield build(name, bool_, alone, build(name, bool_, paired, other))
 
 
 def _excess(terms: Terms, node: Expr) -> Form | None:

@@ -22,9 +22,9 @@ GREEDY = "greedy_rewriting"
 MIN_SPARE_WORK = 60
 LEAST_GAIN = 10
 """In a large program, another round follows only one that removed more than one in this many operators."""
-PASSES_PER_ROUND = 5
+PASSES_PER_ROUND = 8
 """What a round takes at the least, in passes of the greedy rewriter. It isn't begun with less time left."""
-SEARCH_SHARE, SATURATION_SHARE = 0.3, 0.3
+SEARCH_SHARE, SATURATION_SHARE = 0.25, 0.2
 """Of the time that is left. What follows each takes time in proportion to what it found."""
 
 
@@ -73,6 +73,8 @@ class Simplifier(Phases):
             search = Search(max(effort.spare_nodes, MIN_SPARE_WORK), _share(SEARCH_SHARE, deadline))
             steps += search.equalities(rewritten)
         graph, classes = seeded(roots, steps)
+        if deadline is not None and time.monotonic() > deadline:
+            return program
         nodes = graph.size + int(_length(program) * (effort.growth - 1)) + effort.spare_nodes
         saturate(
             graph, self.queries, Limits(effort.iterations, nodes, _share(SATURATION_SHARE, deadline)), Stats()

@@ -81,7 +81,7 @@ class Terms(Normalizer):
 
     def _read(self, node: Expr) -> Form:
         try:
-            plain = self.combined(node)
+            plain = None if node.op.name == "mul" else self.combined(node)
             result = self._recombined(plain) if plain else self._nonlinear(node)
         except TooWide:
             result = None

@@ -7,8 +7,10 @@ import pytest
 
 from saturate.computed.linear import form
 from saturate.ir.evaluate import run
-from saturate.ir.expr import postorder, substitute
+from saturate.ir.expr import const, make, postorder, substitute
+from saturate.ir.opcode import opcode
 from saturate.ir.signless import signless
+from saturate.ir.types import u32
 from saturate.symbolic.inequalities import are_contradictory
 from saturate.symbolic.solver import Solver
 from saturate.symbolic.terms import Terms
@@ -52,3 +54,10 @@ def test_only_equal_expressions_are_proved_equal(first_seed):
                         outcomes.add((solver.are_equal(root, mutant), bool((a == b.view(a.dtype)).all())))
     assert (True, False) not in outcomes
     assert {(True, True), (False, False)} <= outcomes
+
+
+def test_a_product_of_constants_is_read_as_its_value():
+    terms = Terms()
+    for a, b in ((144, 0), (0, 144), (3, 5)):
+        terms.focus(product := make(opcode("mul", (u32, u32)), const(a, u32), const(b, u32)))
+        assert terms.of[product] == form([], a * b)
