@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def to_networkx(program: ProgramLike) -> nx.DiGraph[str]:
     """The program as a graph.
 
-    A node has `op` and `type`, and may have `value`, `range` or `function`. An edge's `positions` says which operands
-    of its head it is: `[0, 1]` in `x * x`. The graph has `name`, `inputs` and `outputs`.
+    A node has `op` and `type`, and may have `value`, `range` or `function`. An edge's `positions` says which
+    operands of its head it is: `[0, 1]` in `x * x`. The graph has `name`, `inputs` and `outputs`.
     """
     import networkx as nx
 

@@ -86,6 +86,10 @@ def load(address: Operand, type: DType | str, index: Operand | None = None) -> E
     return apply("load", ramp(address, size, type.lanes), type=type)
 
 
+load_memory = load
+"""Its name in the package, where `load` reads a file."""
+
+
 @cache
 def _caller(function: str, arity: int) -> Operator:
     def stand_in(result: np.dtype[Any], *args: Array) -> Array:

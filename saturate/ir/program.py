@@ -30,12 +30,12 @@ class Program:
     def __init__(
         self, outputs: Expr | Iterable[Expr], inputs: Iterable[Expr] | None = None, name: str = "program"
     ) -> None:
-        outputs = _expressions(outputs, "output")
+        outputs = expressions(outputs, "output")
         if not outputs:
             raise InputError("a program needs at least one output")
         nodes = postorder(outputs)
         used = [node for node in nodes if node.name is not None]
-        inputs = tuple(used) if inputs is None else _expressions(inputs, "input")
+        inputs = tuple(used) if inputs is None else expressions(inputs, "input")
         _check_inputs(inputs, used)
         opcodes = {node.op: None for node in (*inputs, *nodes)}
         if stray := next((op.name for op in opcodes if op.operator.scope == "condition"), None):
@@ -96,7 +96,7 @@ class Program:
         return _unpickle, (*flatten([*self.inputs, *self.outputs]), len(self.inputs), self.name)
 
 
-def _expressions(values: object, role: str) -> tuple[Expr, ...]:
+def expressions(values: object, role: str) -> tuple[Expr, ...]:
     items = tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
     for number, item in enumerate(items):
         if not isinstance(item, Expr):

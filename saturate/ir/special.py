@@ -1,4 +1,4 @@
-"""Operators that are not plain scalar arithmetic, and the signatures of those that move values between lanes."""
+"""Operators that are not plain scalar arithmetic, and the signatures of those that cross lanes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

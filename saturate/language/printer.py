@@ -105,7 +105,8 @@ def _special(node: Expr, operands: list[_Text]) -> str | None:
         return f"call({node.op.function!r}, {listed}{stated})"
     if name == "lane":
         fixed, count = node.args[1].bits, node.args[0].type.lanes
-        return f"{_enclosed(operands[0], _ATOM)}[{operands[1].text if fixed is None or fixed >= count else fixed}]"
+        position = operands[1].text if fixed is None or fixed >= count else fixed
+        return f"{_enclosed(operands[0], _ATOM)}[{position}]"
     if name.startswith(REDUCE_PREFIX):
         groups = f", {lanes}" if node.type.is_vector else ""
         return f"reduce({name.removeprefix(REDUCE_PREFIX)!r}, {listed}{groups})"

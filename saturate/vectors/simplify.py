@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from saturate.ir.expr import Expr, apply, const, make, postorder, splat, substitute, with_args
+from saturate.ir.expr import Expr, apply, const, make, postorder, splat, splatted, substitute, with_args
 from saturate.ir.lanes import Names, scalarized
 from saturate.ir.program import Program, is_plain
 from saturate.ir.vectors import ramp, vector
@@ -29,14 +29,17 @@ def through_lanes(program: Program, simplify: Simplifier) -> Program:
         return one_lane.restored(simplify(one_lane.program).outputs)
 
     candidates = [program, at_once(min(_hoisted(program), program, key=_size))]
+    candidates.append(_hoisted(candidates[-1]))
     size = sum(node.type.lanes for node in program.nodes)
     if size <= MAX_LANE_NODES and any(not node.op.is_lanewise for node in program.nodes):
         candidates.append(_lane_by_lane(program, at_once))
     return min(candidates, key=_size)
 
 
-def _size(program: Program) -> int:
-    return len(program.nodes)
+def _size(program: Program) -> tuple[int, int]:
+    """Operators, then their operands. A constant in every lane is a constant."""
+    operators = [node for node in program.nodes if splatted(node).bits is None]
+    return len(operators), sum(len(node.args) for node in operators)
 
 
 def _lane_by_lane(program: Program, simplify: Simplifier) -> Program:
@@ -68,6 +71,8 @@ def _hoisted(program: Program) -> Program:
             done[node] = splat(make(op.scalar, *[arg.args[0] for arg in args]), op.type.lanes)
         elif op.is_lanewise and op.type.is_integer and args and shapes <= {"broadcast", "ramp"}:
             done[node] = _on_ramps(node, args)
+        elif op.name == "ramp" and op.type.is_integer and args[1].bits == 0:
+            done[node] = splat(args[0], op.type.lanes)
         else:
             done[node] = with_args(node, args)
     return program.with_outputs(done[x] for x in program.outputs)

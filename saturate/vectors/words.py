@@ -1,6 +1,6 @@
 """From any program to the scalar one that a target is given.
 
-Lanes of 8 and 16 bits share 32-bit registers, lane 0 lowest. Any other lane lies as a scalar of its type does.
+Lanes of 8 and 16 bits share 32-bit registers, lane 0 lowest. Other lanes lie as scalars of their type do.
 """
 
 from collections.abc import Container, Sequence

@@ -1,0 +1,85 @@
+import subprocess
+
+import pytest
+from support import require_tool
+
+import saturate as sat
+from saturate import f16, i32, u16, u32
+from saturate.ir.vectors import ramp, reduce
+
+a, b, c = (sat.var(name, "f16x2") for name in "abc")
+u, v = (sat.var(name, "u16x4") for name in "uv")
+s, t = (sat.var(name, "i16x3") for name in "st")
+p, q = (sat.var(name, "u8x4") for name in "pq")
+
+PACKED = [
+    (a * b + c, "pk_mul_f16 pk_add_f16"),
+    (sat.fma(a, b, -c), "pk_fma_f16"),
+    (a - b[1], "pk_add_f16"),
+    (a * sat.var("h", f16), "pk_mul_f16"),
+    (sat.minimum(sat.maximum(a * b, 0), 1), "pk_mul_f16"),
+    (sat.minimum(a, b), "pk_min_f16"),
+    (reduce("add", a * b), "pk_mul_f16 add_f16"),
+    (u * 4 + v, "pk_mad_u16 pk_mad_u16"),
+    (sat.maximum(u, v) - v, "pk_sub_u16 pk_sub_u16"),
+    (sat.maximum(s, t) >> 3, "pk_max_i16 pk_max_i16 pk_ashrrev_i16 pk_ashrrev_i16"),
+    ((u + v) - v, ""),
+    (p ^ q, "xor_b32"),
+    (reduce("add", u32(p) * u32(q)), "dot4_u32_u8"),
+]
+
+
+def paid(result):
+    return sorted(
+        line.split()[0].removeprefix("v_") for line in result.instructions if "v_mov_b32" not in line
+    )
+
+
+@pytest.mark.parametrize(("expr", "mnemonics"), PACKED, ids=[repr(expr) for expr, _ in PACKED])
+def test_rdna3_computes_a_register_at_a_time(expr, mnemonics):
+    result = sat.optimize(expr, "rdna3")
+    assert paid(result) == sorted(mnemonics.split())
+    assert result.verify().status == "proved"
+
+
+def test_only_contraction_fuses_a_packed_product():
+    assert paid(sat.optimize(c - a * b, "rdna3", math="contract")) == ["pk_fma_f16"]
+    assert sat.optimize(c - a * b, "rdna3").cost == 2
+
+
+@pytest.mark.parametrize("target", ["agx", "rdna3"])
+@pytest.mark.parametrize(
+    "expr",
+    [
+        ramp(sat.var("x", i32), 2, 4) * 3,
+        sat.select(a < b, a, c),
+        s[:2] < t[1:],
+        p[:3] + 1,
+        sat.u64(s),
+        u16(a),
+    ],
+    ids=repr,
+)
+def test_anything_else_goes_lane_by_lane(expr, target):
+    assert sat.optimize(expr, target).verify().status == "proved"
+
+
+def test_the_register_layout():
+    assert sat.optimize(sat.Program(u32(u[3]), [s, u]), "rdna3").asm == "v_lshrrev_b32 v0, 16, v3"
+    assert (
+        sat.optimize(sat.Program(u32(p[3]), [sat.var("wide", "i64x2"), p])).asm == "v_lshrrev_b32 v0, 24, v4"
+    )
+    assert sat.optimize([s, sat.bitcast(sat.var("p[0:4]", u32), "u8x4"), p]).asm == ""
+
+
+def test_verify_sees_a_fault_in_one_lane():
+    result = sat.optimize(u + v, "rdna3")
+    result.program = sat.Program(u + v + sat.const([0, 0, 0, 1], "u16x4"))
+    assert result.verify().counterexample.where == "output 3"
+
+
+def test_llvm_assembles_the_packed_instructions():
+    listing = sat.optimize([expr for expr, _ in PACKED], "rdna3", effort="fast").asm
+    command = [require_tool("llvm-mc-22"), "-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+real-true16"]
+    done = subprocess.run(command, input=listing, capture_output=True, text=True, check=True)
+    assert done.stdout.count("v_pk_") == listing.count("v_pk_") > 10
