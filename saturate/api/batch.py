@@ -149,6 +149,10 @@ def _with_progress[T](outcomes: Iterator[T], total: int) -> Iterator[T]:
         yield from bar.track(outcomes, total, description="programs")
 
 
+def _optimize(target: TargetLike, options: dict[str, Any], program: Program) -> Result:
+    return optimize(program, target, **options)
+
+
 def optimize_many(
     programs: Iterable[ProgramLike],
     target: TargetLike = "rdna3",
@@ -163,6 +167,6 @@ def optimize_many(
     the calling script, so call this under `if __name__ == "__main__":`.
     """
     entries = [as_program(program) for program in programs]
-    job = partial(optimize, target=target, **options)
+    job: Job[Result] = partial(_optimize, target, options)
     job(Program(const(0, u32)))  # a bad option is one error, not a failure for each program
     return list(run_each(job, entries, jobs, executor))

@@ -17,7 +17,6 @@ from saturate.errors import InputError, SaturateError, unknown
 from saturate.frontends.batch import Entry, Failure
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.pipeline.effort import effort_named
-from saturate.pipeline.select import SMALL_PROBLEM
 from saturate.rules.library import RulesetLike, chosen_rulesets
 from saturate.rules.rule import licences_of
 from saturate.targets.target import TargetLike
@@ -109,7 +108,7 @@ def _by_extractor(
 ) -> Iterator[Row]:
     run, target = result._last, result.target
     tiling = Tiling(run.graph, target, list(result._layout.inputs), run.roots)
-    work = effort_named(options["effort"]).work * max(len(tiling.problem.nodes) / SMALL_PROBLEM, 1)
+    work = effort_named(options["effort"]).extraction_limits(len(tiling.problem.nodes)).work
     for name in extractors:
         start = time.monotonic()
         found = extract.EXTRACTORS[name](tiling.problem, extract.Limits(work, options["time_limit"]))

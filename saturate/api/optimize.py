@@ -4,18 +4,23 @@ import time
 from collections.abc import Iterable
 from numbers import Real
 
-from saturate.api.result import Result
+from saturate.api.result import Outcome, Result
+from saturate.deadline import OutOfTime, abandoning_at
 from saturate.errors import InputError
 from saturate.ir.program import ProgramLike, as_program
+from saturate.pipeline.baseline import Baseline
 from saturate.pipeline.effort import Effort, effort_named
 from saturate.pipeline.phases import phases_of
 from saturate.pipeline.prepare import lay_out
-from saturate.pipeline.select import Baseline, optimized
+from saturate.pipeline.select import Run, optimized
 from saturate.rules.library import RulesetLike, chosen_rulesets
 from saturate.rules.parser import Extent
 from saturate.rules.rule import licences_of
 from saturate.targets.target import TargetLike
 from saturate.targets.target import target as find_target
+
+GRACE = 0.15
+"""The share of a time limit by which a run may overstay to finish its listing, before it is given up."""
 
 
 def deadline_of(time_limit: float | None) -> float | None:
@@ -51,13 +56,25 @@ def optimize(
     layout = lay_out(program, gpu)
 
     baseline = Baseline(layout, gpu, phases)
-    is_plain = all(
-        family.name != "algebraic" for family in families
-    )  # the computed rewrites are part of that family
-    runs = [run for each in rounds if (run := optimized(layout, gpu, phases, each, is_plain, deadline))]
-    best = min(reversed(runs), key=lambda run: (run.code.cost, run.code.instruction_count), default=None)
+    is_plain = "algebraic" not in [family.name for family in families]  # the computed rewrites belong to it
+
+    def attempt(each: Effort) -> Run | None:
+        with abandoning_at(None if deadline is None else deadline + GRACE * (deadline - start)):
+            return optimized(layout, gpu, phases, each, is_plain, deadline)
+
+    runs: list[Run | None] = []
+    reserve, is_cut = None, False
+    try:
+        if deadline is not None and effort != "fast":
+            reserve = attempt(effort_named("fast"))
+        for each in rounds:
+            runs.append(attempt(each))
+    except OutOfTime:
+        is_cut = True
+    is_cut = is_cut or any(run and run.is_cut for run in runs)
+    found = [run for run in [reserve if is_cut else None, *runs] if run]
+    best = min(reversed(found), key=lambda run: (run.code.cost, run.code.instruction_count), default=None)
     if best is None or best.code.cost > baseline.cost:
         best = baseline.run()
-    return Result(
-        program, math, layout, best, runs[-1] if runs else best, baseline.cost, time.monotonic() - start
-    )
+    outcome = Outcome(best, found[-1] if found else best, baseline.cost, is_cut)
+    return Result(program, math, layout, outcome, time.monotonic() - start)

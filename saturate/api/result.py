@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saturate.api.pickling import reduce_result
 from saturate.backend.registers import Listing, allocate
@@ -19,6 +19,19 @@ if TYPE_CHECKING:
     from saturate.prove import Verdict
 
 VERIFY_SECONDS = 20.0
+
+
+class Outcome(NamedTuple):
+    best: Run
+    last: Run
+    """The most thorough run, whose e-graph the bound and the statistics are about."""
+    baseline_cost: float
+    is_cut: bool
+    """Whether the time limit ended the search."""
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number
 
 
 class Result:
@@ -38,7 +51,8 @@ class Result:
         """The program that was given."""
         self.math = math
         self.seconds = seconds
-        self._layout, self._run, self._last, self._baseline = layout, best, last, baseline
+        self._layout = layout
+        self._run, self._last, self._baseline, self._is_cut = outcome
 
     @property
     def name(self) -> str:
@@ -56,18 +70,17 @@ class Result:
     @property
     def baseline_cost(self) -> float:
         """The cost of the input selected one instruction at a time. `cost` is never more."""
-        return self._baseline
+        return _plain(self._baseline)
 
     @property
     def lower_bound(self) -> float:
         """Nothing in the e-graph that was built costs less. It is no bound on all equal programs."""
-        bound = min(self._last.extraction.lower_bound, self.cost)
-        return int(bound) if bound == int(bound) else bound
+        return _plain(min(self._last.extraction.lower_bound, self.cost))
 
     @property
     def stop_reason(self) -> str:
         """Why the search ended: `saturated`, `iteration_limit`, `node_limit` or `time_limit`."""
-        return "time_limit" if self._last.extraction.stop_reason == "time_limit" else self.stats.stop_reason
+        return "time_limit" if self._is_cut else self.stats.stop_reason
 
     @property
     def stats(self) -> Stats:

@@ -115,7 +115,7 @@ class Patterns:
     def _candidates(self, owner: Owner, shape: Shape) -> list[Matcher]:
         """The matchers worth trying on a class of that shape, in the target file's order."""
         owners = owner.closure if isinstance(owner, OperandKind) else (owner,)
-        roots = [shape[0], *(part for part in shape[2] if isinstance(part, Opcode))]
+        roots: list[Opcode | DType] = [shape[0], *(part for part in shape[2] if isinstance(part, Opcode))]
         numbered = [entry for each in owners for root in roots for entry in self._index.get((each, root), ())]
         return [
             matcher for _, matcher in sorted(numbered, key=lambda entry: entry[0]) if matcher.can_fit(shape)

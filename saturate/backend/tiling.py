@@ -14,6 +14,7 @@ from typing import NamedTuple
 import extract
 from saturate.backend.code import Code, Step, Use, Value
 from saturate.backend.patterns import HALF, MODIFIER, WHOLE, Match, Owner, Shape, patterns_of
+from saturate.deadline import checkpoint
 from saturate.engine.graph import Graph
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr
@@ -77,6 +78,7 @@ class Tiling:
         numbers = list(map(self._class, self._roots))
         arrived = set(map(graph.class_of, inputs))
         for number, key in enumerate(self._keys):  # it grows as tiles ask for operands
+            checkpoint()
             if isinstance(key, tuple):
                 for registers in key:
                     self._add(number, tuple(map(self._class, registers)), self._free, None)

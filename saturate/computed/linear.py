@@ -112,7 +112,8 @@ class Forms:
         elif name in ("neg", "not"):
             result = of[args[0]].times(-1).offset(-(name == "not"))
         elif name == "mul" and (args[0].bits is not None or args[1].bits is not None):
-            result = of[args[args[1].bits is None]].times(args[1].bits or args[0].bits or 0)
+            other, factor = args if args[1].bits is not None else args[::-1]
+            result = of[other].times(factor.bits or 0)
         elif name == "shl" and args[1].bits is not None:
             result = of[args[0]].times(1 << args[1].bits % node.type.bits)
         else:

@@ -6,6 +6,7 @@ from functools import reduce
 
 from saturate.analysis.facts import bits_known
 from saturate.computed.linear import Forms, are_disjoint, plain_sum
+from saturate.deadline import checkpoint
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.signless import build, number
@@ -33,6 +34,7 @@ class Provenance:
     def alternatives(self, roots: Sequence[Expr]) -> Iterator[Step]:
         order, needed = postorder(roots), dict.fromkeys(roots)
         for node in order:
+            checkpoint()
             if node.type.signless is u32 and node.args and (moved := self._moved(node)):
                 self._origins[node] = moved
                 self._sizes[node] = min(1 + sum(self._sizes.get(arg, 0) for arg in node.args), 99)

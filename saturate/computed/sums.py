@@ -13,6 +13,7 @@ from saturate.analysis.facts import bits_known
 from saturate.computed import subnormal
 from saturate.computed.linear import Form, Forms, form
 from saturate.computed.plans import Sum, Term, plans
+from saturate.deadline import checkpoint
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.signless import build
 from saturate.ir.types import u32
@@ -121,6 +122,7 @@ class Sums:
 
     def _common_parts(self, sum_: Form) -> Iterator[Form]:
         """The sets of terms that stand in the same proportion here and in another sum."""
+        checkpoint()
         mine = dict(sum_.terms)
         for other in self._neighbours(sum_):
             by_ratio: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
@@ -158,6 +160,7 @@ class Sums:
     def _plan(self, sum_: Form, goal: Expr | None = None) -> None:
         if sum_ in self._planned or not sum_.terms:
             return
+        checkpoint()
         self._planned.add(sum_)
         goal = self._expr(sum_) if goal is None else goal
         ways: list[tuple[list[tuple[Form, int]], Form]] = [([], sum_)]

@@ -18,7 +18,7 @@ type StopReason = Literal["saturated", "iteration_limit", "node_limit", "time_li
 CONGRUENCE = "congruence"
 """The reason given where classes merge because they hold the same operator on the same operands."""
 MAX_CLASS_SIZE = 64
-"""Exploration leaves a class alone once it has this many nodes: joins over it would grow by a power."""
+"""A class gets no new nodes once it has this many nodes: joins over it would grow by a power."""
 MATCHES_PER_NODE = 0.5
 MIN_MATCH_LIMIT = 200
 
@@ -133,12 +133,12 @@ class _Run:
                 yield rewrite
 
     def apply(self, rewrite: Rewrite, iteration: int) -> StopReason | None:
-        graph, is_exploring = self.graph, rewrite.rule.stage == "explore"
+        graph, may_grow = self.graph, bool(rewrite.right.args)
         for match in self.waiting.pop(rewrite):
             root, *bindings = map(graph.find, match)
             if graph.constants[root] is not None:
                 continue
-            if is_exploring and sum(map(len, graph.tables.get(root, {}).values())) > MAX_CLASS_SIZE:
+            if may_grow and sum(map(len, graph.tables.get(root, {}).values())) > MAX_CLASS_SIZE:
                 self.stats.stop_reason = "node_limit"
                 continue
             facts = [graph.facts[eclass] for eclass in bindings]

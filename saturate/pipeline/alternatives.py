@@ -50,7 +50,7 @@ def offer_alternatives(draft: Draft, target: Target, breadth: int) -> None:
     def everything() -> list[Expr]:
         return [*draft.roots, *(step.after for step in draft.equalities if step.after.type.bits <= 32)]
 
-    draft.offer(divisions([*draft.roots, *(side for step in draft.equalities for side in step[1:])]))
+    draft.offer(divisions(draft.expressions()))
     draft.offer(list(conditions.range_tests(draft.roots)))
     sums = Sums(target.machine, breadth)
     draft.offer(sums.alternatives(everything()))

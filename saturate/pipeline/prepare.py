@@ -56,6 +56,10 @@ class Draft:
     """Forms that the e-graph should hold side by side."""
     checker: Checker = field(default_factory=Checker)
 
+    def expressions(self) -> list[Expr]:
+        """The roots, then both sides of each equality."""
+        return [*self.roots, *(side for step in self.equalities for side in step[1:])]
+
     def offer(self, steps: Sequence[Step]) -> None:
         self.checker.check(steps)
         self.equalities += steps
@@ -106,7 +110,7 @@ def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
         if any(node.op.name in DIVIDING for node in postorder(draft.roots)):
             draft.normalize_indices(phases, keeps_both=True)
 
-    steps, sides = list[Step](), [*draft.roots, *(side for step in draft.equalities for side in step[1:])]
+    steps, sides = list[Step](), draft.expressions()
     if phases.expanded.isdisjoint(node.op for node in postorder(sides)):
         return draft
     sides = phases.expand.run(sides, steps)

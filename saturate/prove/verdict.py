@@ -8,6 +8,7 @@ from typing import Literal
 
 from saturate.ir.expr import Expr
 from saturate.ir.types import DType, Number
+from saturate.rules.rule import CONSTANT_MARK, VARYING_MARK
 
 type Status = Literal["proved", "tested", "refuted"]
 
@@ -28,7 +29,7 @@ class Counterexample:
     @staticmethod
     def of(inputs: Mapping[Expr, int], left: int, right: int, type_: DType, where: str) -> Counterexample:
         """From bit patterns."""
-        written = [str(x.name).removeprefix("#") for x in inputs]  # the parser's mark on a constant
+        written = [str(x.name).lstrip(CONSTANT_MARK + VARYING_MARK) for x in inputs]
         names = written if len(set(written)) == len(written) else [str(x.name) for x in inputs]
         values = {name: x.type.decode(bits) for name, (x, bits) in zip(names, inputs.items(), strict=True)}
         types = {name: x.type for name, x in zip(names, inputs, strict=True)}

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from saturate.analysis.facts import facts_of
+from saturate.deadline import checkpoint
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.signless import number, ordered
 from saturate.rules.automaton import Automaton, State
@@ -85,6 +86,7 @@ class _Run:
     def results(self) -> list[Expr]:
         done, trace = self._done, self._trace
         for node in postorder(self._roots):
+            checkpoint()
             finished, steps = len(done), len(trace)
             while not self._normalize(node):
                 reasons = Counter(step.reason for step in trace[steps:] if step.reason != FOLDING)

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 import rulesets
 from saturate.errors import RuleError, unknown
 from saturate.ir import types
-from saturate.ir.expr import Expr, apply, var, variables
+from saturate.ir.expr import Expr, apply, postorder, var, variables
 from saturate.ir.types import DType
 from saturate.language.interpreter import Interpreter, Scope, builtins
 from saturate.rules.rule import CONSTANT_MARK, LICENCES, STAGES, VARYING_MARK, Instance, Rule, Ruleset, Stage
 
 MAX_PATTERN_NODES = 64
+MAX_COMMUTING_OPERATORS = 8
 TYPE_GROUPS = {
     "sints": types.SIGNED,
     "uints": types.UNSIGNED,
@@ -182,6 +183,10 @@ class RuleReader(Interpreter):
         conditions, licences = _options(options)
         if tree_size(left) > MAX_PATTERN_NODES:
             raise RuleError(f"the left side has more than {MAX_PATTERN_NODES} nodes")
+        if sum(node.op.commutative for node in postorder([left])) > MAX_COMMUTING_OPERATORS:
+            raise RuleError(
+                f"the left side has more than {MAX_COMMUTING_OPERATORS} operators that commute, each of which doubles the search"
+            )
         place = self.place(statement)
         if name not in self.rules:
             self.rules[name] = Rule(name, (), stage, licences, place, _written(statement))

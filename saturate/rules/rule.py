@@ -59,7 +59,9 @@ class Instance:
         bound = set(variables([self.left]))
         for variable in variables([self.right, *self.conditions]):
             if variable not in bound:
-                raise RuleError(f"{variable.name} does not occur on the left side")
+                name = str(variable.name).lstrip(CONSTANT_MARK + VARYING_MARK)
+                where = "as an operand of its own on" if variable in self.constants else "on"
+                raise RuleError(f"{name} does not occur {where} the left side, so no match gives it a value")
 
     @property
     def variables(self) -> list[Expr]:

@@ -9,9 +9,9 @@ from saturate.engine.saturation import Limits, Stats, saturate
 from saturate.ir.expr import Expr
 from saturate.ir.program import Program
 from saturate.ir.signless import signless, typed
-from saturate.pipeline.effort import Effort, effort_named
+from saturate.pipeline.effort import SMALL_PROBLEM, Effort, effort_named
 from saturate.pipeline.phases import Phases
-from saturate.pipeline.select import SMALL_PROBLEM, seeded
+from saturate.pipeline.select import seeded
 from saturate.rules.greedy import GreedyRewriter, Step
 from saturate.rules.parser import parse_rules
 from saturate.rules.rule import Ruleset

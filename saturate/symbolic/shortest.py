@@ -10,8 +10,7 @@ from saturate.ir.operators import Operator
 from saturate.ir.program import Program
 from saturate.ir.signless import ordered, signless, typed
 from saturate.ir.types import DType
-from saturate.pipeline.effort import Effort
-from saturate.pipeline.select import LARGEST_EXACT_PROBLEM, SMALL_PROBLEM
+from saturate.pipeline.effort import LARGEST_EXACT_PROBLEM, Effort
 
 OPERATOR = 64
 """The price of an operator. It dwarfs the few points by which style breaks ties."""
@@ -33,7 +32,7 @@ def shortest(
 
     roots = list(map(graph.find, roots))
     seconds = None if deadline is None else max(deadline - time.monotonic(), 0)
-    limits = extract.Limits(effort.work * max(len(tiles) / SMALL_PROBLEM, 1), seconds)
+    limits = effort.extraction_limits(len(tiles), seconds)
     # Local search nearly always finds the fewest operators, and the solver takes a second to import.
     extractor = effort.extractor if effort.builds_on and len(tiles) <= LARGEST_EXACT_PROBLEM else "greedy"
     try:

@@ -1,0 +1,27 @@
+"""A time limit that any loop can honour without being handed it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+class OutOfTime(Exception):
+    """Raised by `checkpoint`; whoever set the deadline falls back on what it already has."""
+
+
+@contextmanager
+def abandoning_at(deadline: float | None) -> Iterator[None]:
+    """`deadline` is on the clock of `time.monotonic`."""
+    token = _deadline.set(deadline)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def checkpoint() -> None:
+    if (deadline := _deadline.get()) is not None and time.monotonic() > deadline:
+        raise OutOfTime
