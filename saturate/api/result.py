@@ -37,16 +37,7 @@ def _plain(number: float) -> float:
 class Result:
     """The instructions chosen for one program on one target. Costs are modelled, not measured on a GPU."""
 
-    def __init__(
-        self,
-        program: Program,
-        math: str,
-        layout: Layout,
-        best: Run,
-        last: Run,
-        baseline: float,
-        seconds: float,
-    ) -> None:
+    def __init__(self, program: Program, math: str, layout: Layout, outcome: Outcome, seconds: float) -> None:
         self.program = program
         """The program that was given."""
         self.math = math
