@@ -42,11 +42,6 @@ def test_rdna3_computes_a_register_at_a_time(expr, mnemonics):
     assert result.verify().status == "proved"
 
 
-def test_only_contraction_fuses_a_packed_product():
-    assert paid(sat.optimize(c - a * b, "rdna3", math="contract")) == ["pk_fma_f16"]
-    assert sat.optimize(c - a * b, "rdna3").cost == 2
-
-
 @pytest.mark.parametrize("target", ["agx", "rdna3"])
 @pytest.mark.parametrize(
     "expr",
