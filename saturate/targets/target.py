@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property, lru_cache
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import rulesets
 from saturate.errors import InputError, RuleError, unknown
 from saturate.frontends.files import read_text
 from saturate.rules.rule import Ruleset
-from saturate.targets.model import Cost, Definition
+from saturate.targets.checks import check_spellings
+from saturate.targets.model import Cost, Definition, Hazard
 from saturate.targets.parser import TargetReader
 
 type TargetLike = Target | str | os.PathLike[str]
@@ -28,10 +30,11 @@ class Target:
             reader.add_file(text, source)
         if missing := [key for key in ("registers", "word", "copy") if not getattr(reader.machine, key)]:
             raise RuleError(
-                f"{sources[-1][1]}: set {', '.join(missing)} with machine(), or include() a target"
+                f"{sources[-1][1]}:1: set {', '.join(missing)} with machine(), or include() a target"
             )
+        check_spellings(reader.machine, reader.definitions)
         self.name, self.description, self._sources = name, reader.description, sources
-        self.machine = reader.machine
+        self.machine, self.hazards = reader.machine, reader.hazards
         self.definitions = tuple(reader.definitions)
         self.selections = tuple(reader.selections)
         self.ruleset = Ruleset(name, reader.finished_rules(), reader.description)
@@ -62,26 +65,38 @@ class Target:
         """The use of each resource, and where that figure comes from."""
         return self._costs[definition]
 
+    def hazard_after(self, line: str) -> Hazard:
+        """What a use of the result of that line of assembly must wait for."""
+        return next((hazard for start, hazard in self.hazards.items() if line.startswith(start)), Hazard())
+
     def with_cost(self, mnemonic: str, *usage: float, name: str | None = None) -> Target:
         """A copy in which that instruction has another cost: one number for each resource."""
-        amounts = ", ".join(repr(float(amount)) for amount in usage)
-        return self.extended(f"set_cost({mnemonic!r}, {amounts}, source='set by the user')", name)
+        if not usage or not all(isinstance(amount, Real) for amount in usage):
+            raise InputError(f"a cost is one number for each of: {', '.join(self.machine.resources)}")
+        amounts = ", ".join(repr(float(amount)).removesuffix(".0") for amount in usage)
+        text = f"set_cost({mnemonic!r}, {amounts}, source='set by the user')"
+        return _built(name or self.name, (*self._sources, (text, "<with_cost>")))
 
     def extended(self, text: str, name: str | None = None) -> Target:
         """A copy with more instructions, rules or settings, in the syntax of target files."""
+        if not isinstance(text, str):
+            raise InputError(f"extended() takes the text of a target file, not {text!r}")
         return _checked(_built(name or self.name, (*self._sources, (text, "<text>"))))
 
 
-_built = lru_cache(maxsize=32)(Target)
+@lru_cache(maxsize=32)
+def _built(name: str, sources: tuple[Source, ...]) -> Target:
+    return Target(name, sources)
 
 
+@lru_cache(maxsize=32)
 def _checked(target: Target) -> Target:
     """Refuses a target in which a user's rule is false."""
-    from saturate.prove import check_user_rules
-
     shipped = {path.name for path in (rulesets.TARGETS | rulesets.TARGET_PARTS).values()}
     own = tuple(rule for rule in target.ruleset.rules if rule.place.rpartition(":")[0] not in shipped)
     if own:
+        from saturate.prove import check_user_rules
+
         check_user_rules(Ruleset(target.name, own))
     return target
 
