@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from saturate.backend.code import Code, Step, Value
 from saturate.backend.schedule import schedules
+from saturate.targets.target import Target
 from saturate.targets.template import Template
 
 
 class Line(NamedTuple):
     text: str
     step: Step | None
-    """None for a copy."""
+    """None for a copy or a no-op."""
 
 
 class Listing(NamedTuple):
@@ -87,10 +88,40 @@ class _File:
         word.register = None
 
 
+type _Register = tuple[bool, int]
+"""Whether it is a lane mask, and its number."""
+
+
+class _Hazards:
+    """Puts no-ops where a register would be touched too soon after it was written."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._now = target, 0
+        self._ready: dict[_Register, tuple[int, str]] = {}
+        """The slot from which a register may be touched, and by which mnemonics it mustn't be before."""
+
+    def spaced(self, lines: list[Line], written: list[_Register], read: Iterable[_Register]) -> list[Line]:
+        """Within several lines, each is taken to read what the one before it wrote."""
+        waits = [self._ready[register] for register in (*written, *read) if register in self._ready]
+        spaced = []
+        for line in lines:
+            ready = max((slot for slot, readers in waits if line.text.startswith(readers)), default=0)
+            if ready > self._now:
+                spaced.append(Line(self._target.machine.idle(ready - self._now), None))
+            spaced.append(line)
+            self._now = max(self._now, ready) + 1
+            if (hazard := self._target.hazard_after(line.text)).slots:
+                waits.append((self._now + hazard.slots, hazard.readers))
+                self._ready |= dict.fromkeys(written, waits[-1])
+        return spaced
+
+
 class _Allocator:
     def __init__(self, code: Code, order: list[Step]) -> None:
         self._target, self._machine, self._lines = code.target, code.target.machine, list[Line]()
         self._copy_syntax = Template(self._machine.copy)
+        has_hazards = any(hazard.slots for hazard in code.target.hazards.values())
+        self._hazards = _Hazards(code.target) if has_hazards else None
         self._vectors = _File(self._machine.registers, len(code.outputs))
         self._masks = _File(self._machine.masks, 0)
         self._words: dict[Value, tuple[_Word, ...]] = {value: (_Word(),) for value in code.inputs}
@@ -200,19 +231,23 @@ class _Allocator:
 
     def _copy(self, to: int, source: int) -> None:
         names = {"d": self._name(self._machine.word, to), "s": self._name(self._machine.word, source)}
-        self._lines.append(Line(self._copy_syntax.fill(lambda hole: names[hole.name]), None))
+        lines = [Line(self._copy_syntax.fill(lambda hole: names[hole.name]), None)]
+        self._lines += (
+            self._hazards.spaced(lines, [(False, to)], [(False, source)]) if self._hazards else lines
+        )
 
     def _write(self, step: Step, places: dict[Value, list[int]]) -> None:
         def name(value: Value, style: str | None) -> str:
             machine, registers = self._machine, places[value]
-            if style in ("0", "1"):
-                return self._name(machine.word, registers[int(style)])
-            natural = {64: "pair", 16: "low"}.get(
-                value.type.bits, "mask" if machine.in_mask(value.type) else "word"
-            )
-            return self._name(getattr(machine, style or natural), registers[0])
+            setting, register = machine.style_of(value.type, style), registers[style == "1"]
+            width = machine.mask_words if setting == "mask" else 1
+            return self._name(getattr(machine, setting), register * width)
 
-        self._lines += [Line(text, step) for text in step.render(name).split("\n")]
+        lines = [Line(text, step) for text in step.render(name).split("\n")]
+        if self._hazards:
+            touched = {x: [(self._machine.in_mask(x.type), k) for k in places[x]] for x in places}
+            lines = self._hazards.spaced(lines, touched[step.result], itertools.chain(*touched.values()))
+        self._lines += lines
 
     @staticmethod
     def _name(syntax: str, register: int) -> str:

@@ -18,11 +18,24 @@ form         One way to write an operand, such as a half register, a negation or
 modifier     Changes what an instruction does with its result, such as clamping it.
 """
 
+DESTINATION = "d"
+
 
 class Cost(NamedTuple):
     usage: tuple[float, ...]
     """Use of each of the target's resources."""
     source: str
+
+
+class Hazard(NamedTuple):
+    """What must come between an instruction and a use of its result, where the hardware doesn't see to it."""
+
+    slots: int = 0
+    """So many other instructions, for which no-ops stand in."""
+    readers: str = ""
+    """How the mnemonics that must wait begin."""
+    wait: str = ""
+    """An instruction that listings leave out, but that inline assembly needs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +74,7 @@ class Definition:
     """The limits on its operands. Outside them the meaning claims nothing."""
     place: str
     syntax: Template = field(default_factory=lambda: Template(""))
+    """A modifier has one if some float modes ignore it: the instruction that does its work in any mode."""
     fields: Mapping[str, str] = field(default_factory=dict)
     """Text that a form or modifier lends to the instruction's syntax."""
     cost: Cost | None = None
@@ -135,6 +149,10 @@ class Machine:
     masks: int = 0
     """How many bools fit in lane masks; with none, a bool is a word that holds 0 or 1."""
     mask: str = ""
+    mask_words: int = 1
+    """The registers of one lane mask."""
+    nop: str = ""
+    """Idles for `{n}` + 1 slots."""
     literals: int = 0
     """Distinct literals that one instruction may hold."""
     shift_add: int = 0
@@ -146,3 +164,12 @@ class Machine:
 
     def in_mask(self, type_: DType) -> bool:
         return type_ is bool_ and self.masks > 0
+
+    def style_of(self, type_: DType, style: str | None) -> str:
+        """The setting that spells the register of such a value, in a hole of that style."""
+        if style:
+            return "word" if style in ("0", "1") else style
+        return {64: "pair", 16: "low"}.get(type_.bits, "mask" if self.in_mask(type_) else "word")
+
+    def idle(self, slots: int) -> str:
+        return self.nop.replace("{n}", str(slots - 1))

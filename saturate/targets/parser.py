@@ -1,22 +1,26 @@
 """Reads target files: rule files that may also define instructions and say what they implement."""
 
 import ast
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import rulesets
 from saturate.errors import RuleError, unknown
-from saturate.ir.expr import Expr, postorder, variables
-from saturate.ir.signless import signless
+from saturate.ir.expr import Expr, variables
 from saturate.ir.types import DType, bool_
-from saturate.language.interpreter import Scope
+from saturate.language.interpreter import Scope, SourceError
 from saturate.rules.parser import MAX_PATTERN_NODES, Declaration, RuleReader, prelude, tree_size
 from saturate.rules.rule import matchable_left
-from saturate.targets.model import Cost, Definition, Machine, OperandKind, Parameter, Role, Selection
-from saturate.targets.template import CONSTANT_STYLES, OPTIONAL, REGISTER_STYLES, Template
+from saturate.targets.checks import check_definition, check_selection, check_setting
+from saturate.targets.model import DESTINATION as DESTINATION
+from saturate.targets.model import Cost, Definition, Hazard, Machine, OperandKind, Parameter, Role, Selection
+from saturate.targets.template import Template, filled_from
 
-DESTINATION = "d"
+VERSION = 1
+"""Of the file format. A file may state its own as `version = 1`."""
+MAX_COST, MAX_SLOTS = 1e6, 16
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,16 @@ class Call:
     args: tuple[Expr, ...]
 
 
+def _text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise RuleError(f"{what} must be a string, not {value!r}")
+    return value
+
+
+def _is_tuple_of(items: object, kind: type) -> bool:
+    return isinstance(items, tuple) and all(isinstance(item, kind) for item in items)
+
+
 def _instruction(
     syntax: str,
     cost: Cost,
@@ -42,9 +56,9 @@ def _instruction(
 ) -> Header:
     if not isinstance(cost, Cost):
         raise RuleError("an instruction's cost is written cost(amount, ..., source='where it comes from')")
-    if not all(isinstance(item, Definition) and item.role == "modifier" for item in modifiers):
+    if not _is_tuple_of(modifiers, Definition) or any(item.role != "modifier" for item in modifiers):
         raise RuleError("`modifiers` must be a tuple of modifiers")
-    if not all(isinstance(item, DType) for item in temporaries):
+    if not _is_tuple_of(temporaries, DType):
         raise RuleError("`temporaries` must be a tuple of types")
     traits = {"modifiers": modifiers, "needs_modifier": needs_modifier, "temporaries": temporaries}
     return Header("instruction", {"syntax": syntax, "cost": cost, **traits})
@@ -54,10 +68,10 @@ def _form(syntax: str, literal: bool = False, **lent: object) -> Header:
     return Header("form", {"syntax": syntax, "is_literal": literal, "fields": _texts(lent)})
 
 
-def _modifier(part: str | None = None, **lent: object) -> Header:
+def _modifier(part: str | None = None, alone: str = "", **lent: object) -> Header:
     if part not in (None, "low", "high"):
         raise RuleError(unknown("part", part, ("low", "high")))
-    return Header("modifier", {"part": part, "fields": _texts(lent)})
+    return Header("modifier", {"part": part, "syntax": alone, "fields": _texts(lent)})
 
 
 def _texts(lent: dict[str, object]) -> dict[str, str]:
@@ -72,6 +86,12 @@ def _operand(type_: DType, *includes: OperandKind) -> OperandKind:
     return OperandKind(type_, includes)
 
 
+def _named(name: str, definitions: Sequence[Definition]) -> list[Definition]:
+    if found := [entry for entry in definitions if name and name in (entry.name, entry.mnemonic)]:
+        return found
+    raise RuleError(unknown("instruction", name, {entry.mnemonic or entry.name for entry in definitions}))
+
+
 class TargetReader(RuleReader):
     def __init__(self) -> None:
         super().__init__("")
@@ -81,6 +101,9 @@ class TargetReader(RuleReader):
         self.selections: list[Selection] = []
         self.costs: dict[Definition, Cost] = {}
         """Overrides of the costs that the instructions were defined with."""
+        self.hazards: dict[str, Hazard] = {}
+        """By how a mnemonic begins."""
+        self._spellings: dict[str, str] = {}
         self._requirements: list[Expr] | None = None
         self.scope: Scope = prelude() | {
             "machine": self._configure,
@@ -88,6 +111,8 @@ class TargetReader(RuleReader):
             "cost": self._cost,
             "set_cost": self._set_cost,
             "remove": self._remove,
+            "spell": self._spell,
+            "hazard": self._hazard,
             "operand": _operand,
             "instruction": _instruction,
             "form": _form,
@@ -100,15 +125,41 @@ class TargetReader(RuleReader):
         self.description = self.read(text, self.scope) or self.description
         self.source = outer
 
+    def parse(self, text: str) -> list[ast.stmt]:
+        """Looks at the version first, because anything else in a newer file might be misread."""
+        statements = super().parse(text)
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name("version")], ast.Constant(int() as version)) if version >= 1:
+                    if version > VERSION:
+                        raise SourceError(
+                            f"{self.place(statement)}: this target file is of version {version}, and this "
+                            f"saturate reads up to version {VERSION}; upgrade saturate-gpu"
+                        )
+                case ast.Assign([ast.Name("version")]):
+                    raise SourceError(f"{self.place(statement)}: the version is a whole number, from 1 up")
+        return statements
+
     # Functions that a file calls
 
     def _configure(self, **settings: object) -> None:
         for name, value in settings.items():
-            if name not in (known := [entry.name for entry in fields(Machine)]):
-                raise RuleError(unknown("setting", name, known))
-            if type(value) is not type(getattr(self.machine, name)):
-                raise RuleError(f"{name} must be {type(getattr(self.machine, name)).__name__}, not {value!r}")
+            check_setting(name, value)
         self.machine = replace(self.machine, **settings)  # type: ignore[arg-type]
+        if any(len(x.cost.usage) != len(self.machine.resources) for x in self.definitions if x.cost):
+            raise RuleError("the number of resources can't change once instructions have costs")
+
+    def _spell(self, **spellings: object) -> None:
+        self._spellings |= {word: _text(text, f"the spelling of {word}") for word, text in spellings.items()}
+
+    def _hazard(self, writers: tuple[str, ...], slots: int = 0, readers: str = "", wait: str = "") -> None:
+        if not _is_tuple_of(writers, str):
+            raise RuleError("hazard() takes a tuple with the beginnings of mnemonics")
+        if type(slots) is not int or not 0 <= slots <= MAX_SLOTS:
+            raise RuleError(f"slots must be from 0 to {MAX_SLOTS}, not {slots!r}")
+        if slots and not self.machine.nop:
+            raise RuleError("a hazard with slots needs the setting machine(nop=...)")
+        self.hazards |= dict.fromkeys(writers, Hazard(slots, _text(readers, "readers"), _text(wait, "wait")))
 
     def _include(self, name: str) -> None:
         shipped = rulesets.TARGETS | rulesets.TARGET_PARTS
@@ -117,23 +168,21 @@ class TargetReader(RuleReader):
         self.add_file(shipped[name].read_text("utf-8"), shipped[name].name)
 
     def _cost(self, *usage: float, source: str = "assumed") -> Cost:
-        if len(usage) != len(self.machine.resources) or not all(0 <= amount < 1e6 for amount in usage):
+        resources = self.machine.resources
+        if len(usage) != len(resources) or not all(
+            type(amount) in (int, float) and 0 <= amount < MAX_COST for amount in usage
+        ):
             raise RuleError(
-                f"a cost is one number, 0 or more, for each of {', '.join(self.machine.resources)}"
+                f"a cost is one number, 0 or more and below a million, for each of: {', '.join(resources)}"
             )
-        return Cost(usage, source)
-
-    def _named(self, name: str) -> list[Definition]:
-        instructions = [entry for entry in self.definitions if entry.role == "instruction"]
-        if found := [entry for entry in instructions if name in (entry.name, entry.mnemonic)]:
-            return found
-        raise RuleError(unknown("instruction", name, {entry.mnemonic for entry in instructions}))
+        return Cost(usage, _text(source, "a cost's source"))
 
     def _set_cost(self, name: str, *usage: float, source: str = "assumed") -> None:
-        self.costs |= dict.fromkeys(self._named(name), self._cost(*usage, source=source))
+        instructions = [entry for entry in self.definitions if entry.role == "instruction"]
+        self.costs |= dict.fromkeys(_named(name, instructions), self._cost(*usage, source=source))
 
     def _remove(self, *names: str) -> None:
-        gone = {entry for name in names for entry in self._named(name)}
+        gone = {entry for name in names for entry in _named(name, self.definitions)}
         self.definitions = [entry for entry in self.definitions if entry not in gone]
         self.selections = [selection for selection in self.selections if selection.definition not in gone]
 
@@ -168,6 +217,11 @@ class TargetReader(RuleReader):
         raise RuleError(f"annotate {argument.arg} with a type, an operand kind or const(type)")
 
     def _define(self, statement: ast.FunctionDef, header: Header, scope: Scope) -> Definition:
+        if self._requirements is not None:
+            raise RuleError(f"{statement.name} is defined inside another definition")
+        given = statement.args
+        if given.posonlyargs or given.vararg or given.kwonlyargs or given.kwarg or given.defaults:
+            raise RuleError(f"the operands of {statement.name} are plain names, each with an annotation")
         parameters = tuple(self._parameter(argument, scope) for argument in statement.args.args)
         inner = scope | {parameter.name: parameter.variable for parameter in parameters}
         self._requirements = []
@@ -179,8 +233,12 @@ class TargetReader(RuleReader):
 
         options = dict(header.options)
         if "syntax" in options:
-            texts = {name: value for name, value in inner.items() if isinstance(value, str | int)}
-            options["syntax"] = Template(options["syntax"], texts)
+            text = filled_from(inner, _text(options["syntax"], "the syntax"))
+            if self._spellings:
+                text = re.sub(r"\w+", lambda word: self._spellings.get(word[0], word[0]), text)
+            options["syntax"] = Template(text)
+        if "cost" in options:
+            self._cost(*options["cost"].usage)  # the resources may have changed since it was written
         if header.role == "form":
             kind = options["kind"] = statement.returns and self.evaluate(statement.returns, scope)
             if not isinstance(kind, OperandKind) or kind.type.signless is not meaning.type.signless:
@@ -189,7 +247,7 @@ class TargetReader(RuleReader):
         definition = Definition(
             statement.name, header.role, parameters, meaning, requirements, place, **options
         )
-        _check_syntax(definition)
+        check_definition(definition)
         self.definitions.append(definition)
 
         # The meaning is its own pattern, if a match of it would bind every operand.
@@ -232,31 +290,6 @@ class TargetReader(RuleReader):
             selection = Selection(
                 name, left, instance.conditions, instance.constants, right.definition, right.args
             )
-            _check_operands(selection)
+            check_selection(selection)
             self.selections.append(selection)
         return None
-
-
-def _check_operands(selection: Selection) -> None:
-    parts = set(postorder(signless([selection.left])))
-    for parameter, arg in zip(selection.definition.parameters, selection.args, strict=True):
-        if selection.constants.issuperset(variables([arg])):
-            continue
-        if parameter.is_constant:
-            raise RuleError(f"the operand {parameter.name} must be computed from constants")
-        if signless([arg])[0] not in parts:
-            raise RuleError(f"the operand {parameter.name} must be a constant or a part of the left side")
-
-
-def _check_syntax(definition: Definition) -> None:
-    parameters = {parameter.name: parameter for parameter in definition.parameters}
-    lent = {name for modifier in definition.modifiers for name in modifier.fields}
-    temporaries = {f"t{k}" for k in range(len(definition.temporaries))}
-    names = {*parameters, *lent, *temporaries, *[DESTINATION] * (definition.role == "instruction")}
-    for name, _, style in definition.syntax.holes:
-        if name not in names:
-            raise RuleError(f"in the syntax of {definition.name}: {unknown('operand', name, names)}")
-        is_constant = name in parameters and parameters[name].is_constant
-        styles = CONSTANT_STYLES if is_constant else REGISTER_STYLES
-        if style and style not in styles and not (is_constant and style.startswith(OPTIONAL)):
-            raise RuleError(f"in the syntax of {definition.name}: {unknown('style', style, styles)}")

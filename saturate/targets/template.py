@@ -21,10 +21,8 @@ class Hole(NamedTuple):
 
 
 class Template:
-    def __init__(self, text: str, known: Mapping[str, object] | None = None) -> None:
-        """`known` fills holes right away."""
-        known = known or {}
-        self.text = _HOLE.sub(lambda hole: str(known.get(hole[1], hole[0])), text)
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.holes = [Hole(*hole.groups()) for hole in _HOLE.finditer(self.text)]
         self._parts = [""] * (2 * len(self.holes) + 1)
         self._parts[::2] = _HOLE.split(self.text)[::4]
@@ -34,6 +32,13 @@ class Template:
         parts = self._parts.copy()
         parts[1::2] = map(text_of, self.holes)
         return "".join(parts)
+
+
+def filled_from(scope: Mapping[str, object], text: str) -> str:
+    """The text with the holes filled that name a string or an integer."""
+    return _HOLE.sub(
+        lambda hole: str(value) if isinstance(value := scope.get(hole[1]), str | int) else hole[0], text
+    )
 
 
 def constant_text(constant: Expr, style: str | None) -> str:
