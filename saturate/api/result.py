@@ -93,9 +93,9 @@ class Result:
         """The longest chain of dependent instructions that cost something."""
         return self._run.code.depth
 
-    @cached_property
+    @property
     def _listing(self) -> Listing:
-        return allocate(self._run.code)
+        return self._run.listing
 
     @property
     def registers(self) -> int:
@@ -139,6 +139,12 @@ class Result:
         from saturate.api.explain import explain
 
         return explain(self.program, self._layout, self._run, self._listing)
+
+    def emit(self, language: str) -> str:
+        """Code to paste: `asm`, `hip` (with these instructions), `metal` or `llvm` (with this structure)."""
+        from saturate.emit.languages import emit
+
+        return emit(self, language)
 
     def to_json(self) -> dict[str, Any]:
         """The record that `saturate optimize --json` prints."""

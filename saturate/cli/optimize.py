@@ -1,11 +1,17 @@
 """Find the cheapest instructions for each program."""
 
 import argparse
+import io
+import sys
+from contextlib import redirect_stdout
 from functools import partial
+from pathlib import Path
 from textwrap import indent
 from typing import Any
 
 from saturate.cli import common
+from saturate.emit.languages import LANGUAGES
+from saturate.errors import InputError
 from saturate.ir.program import Program
 
 
@@ -14,6 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", "-t", required=True, metavar="T", help="a target's name or file")
     parser.add_argument("--verify", action="store_true", help="compare the instructions with the program")
     parser.add_argument("--explain", action="store_true", help="show the rules that led to the result")
+    parser.add_argument("--emit", type=str.lower, choices=LANGUAGES, help="print only code, in this language")
+    parser.add_argument("--output", "-o", metavar="FILE", help="write here, and only if all went well")
     common.add_jobs(parser)
     common.add_json(parser)
 
@@ -28,10 +36,14 @@ def _one(
     verdict = result.verify() if args.verify else None
     is_refuted = verdict is not None and verdict.status == "refuted"
     if args.json:
-        record = result.to_json()
+        record = result.to_json() | ({"code": result.emit(args.emit)} if args.emit else {})
         if verdict:
             record |= {"verified": verdict.status, "verification": str(verdict)}
         return record | ({"rules": result.explain().rules} if args.explain else {}), is_refuted
+    if args.emit:
+        for note in filter(None, [verdict, args.explain and result.explain()]):
+            print(note, file=sys.stderr)
+        return result.emit(args.emit), is_refuted
     after = "\n".join(result.instructions) or "(no instructions)"
     lines = [
         "before:",
@@ -44,7 +56,26 @@ def _one(
 
 
 def run(args: argparse.Namespace) -> int:
+    from saturate.frontends.files import write_text
+
+    if args.output in (None, "-"):
+        return _print(args)
+    if Path(args.output).resolve() in [
+        Path(x).resolve() for x in (args.file, args.target, *(args.rules or ()))
+    ]:
+        raise InputError(f"{args.output}: that is one of the files to read; write to another")
+    with redirect_stdout(io.StringIO()) as text:
+        status = _print(args)
+    if status:
+        print(f"saturate: {args.output} was not written", file=sys.stderr)
+    else:
+        write_text(args.output, text.getvalue())
+    return status
+
+
+def _print(args: argparse.Namespace) -> int:
     from saturate.api.batch import run_each
+    from saturate.emit.names import apart
     from saturate.frontends.batch import Failure
     from saturate.frontends.files import read_programs
     from saturate.targets.target import target
@@ -58,6 +89,7 @@ def run(args: argparse.Namespace) -> int:
         refuted.append(outcome[1])
         return outcome[0]
 
-    return common.report(map(shown, run_each(job, read_programs(args.file), args.jobs)), args.json) or any(
-        refuted
-    )
+    entries = read_programs(args.file)
+    if args.emit and not args.json:  # the functions share one file
+        entries = apart(entries)
+    return common.report(map(shown, run_each(job, entries, args.jobs)), args.json) or any(refuted)

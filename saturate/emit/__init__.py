@@ -1,0 +1,1 @@
+"""A result as code to paste. docs/emit.md describes each language."""
