@@ -1,9 +1,12 @@
 from .api.batch import optimize_many
 from .api.compare import compare
+from .api.explain import Explanation
 from .api.optimize import optimize
 from .api.result import Result
 from .api.rewrite import rewrite
 from .api.simplify import simplify
+from .dtypes import legalize, normalize_indices
+from .engine.saturation import Stats
 from .errors import EngineError, InputError, RuleError, SaturateError, TypingError, UnsupportedError
 from .frontends.batch import Failure
 from .frontends.files import load, load_all, save
@@ -15,36 +18,49 @@ from .frontends.tinygrad import from_tinygrad, simplify_uops
 from .frontends.tracing import trace
 from .ir.expr import Expr, bitcast, cast, const, var
 from .ir.functions import div, exp2, floor, fma, log2, maximum, minimum, rcp, rem, select, sin, sqrt, trunc
+from .ir.opaque import call, load_memory
 from .ir.program import Program, evaluate
 from .ir.types import DType, bool_, dtype, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .ir.vectors import broadcast, ramp, reduce, vector, with_lanes
 from .language.printer import to_text
-from .nir import rules_from_nir
+from .matching import Match, match, match_all, wild
+from .nir import NirOutcome, NirRuleset, rules_from_nir
 from .pcode import from_pcode, opcode_program, opcodes
-from .prove import Verdict, prove_rules
+from .prove import Counterexample, Verdict, prove_rules
 from .rules.library import rules_from_text, ruleset
 from .rules.rule import Rule, Ruleset
 from .targets.target import Target, target
+from .views.comparison import Comparison
 from .views.egraph import EGraph
 
 __all__ = [
+    "Comparison",
+    "Counterexample",
     "DType",
     "EGraph",
     "EngineError",
+    "Explanation",
     "Expr",
     "Failure",
     "InputError",
+    "Match",
+    "NirOutcome",
+    "NirRuleset",
     "Program",
     "Result",
     "Rule",
     "RuleError",
     "Ruleset",
     "SaturateError",
+    "Stats",
     "Target",
     "TypingError",
     "UnsupportedError",
     "Verdict",
     "bitcast",
     "bool_",
+    "broadcast",
+    "call",
     "cast",
     "compare",
     "const",
@@ -66,18 +82,25 @@ __all__ = [
     "i16",
     "i32",
     "i64",
+    "legalize",
     "load",
     "load_all",
+    "load_memory",
     "log2",
+    "match",
+    "match_all",
     "maximum",
     "minimum",
+    "normalize_indices",
     "opcode_program",
     "opcodes",
     "optimize",
     "optimize_many",
     "parse",
     "prove_rules",
+    "ramp",
     "rcp",
+    "reduce",
     "rem",
     "rewrite",
     "rules_from_nir",
@@ -100,4 +123,7 @@ __all__ = [
     "u32",
     "u64",
     "var",
+    "vector",
+    "wild",
+    "with_lanes",
 ]

@@ -1,8 +1,11 @@
 """Seeded random well-typed programs over all operators and types."""
 
+import json
 import math
 import random
+import sys
 
+from saturate.frontends.json_format import to_json
 from saturate.ir.expr import apply, bitcast, cast, const, var
 from saturate.ir.operators import OPERATORS
 from saturate.ir.program import Program
@@ -138,3 +141,12 @@ class Generator:
 def random_program(seed, doubles=True, extensions=False):
     """`doubles` allows f64, which AGX lacks; `extensions` the operators beyond the core format."""
     return Generator(seed, doubles, extensions).program(f"random_{seed}")
+
+
+if __name__ == "__main__":
+    # As JSON Lines, for a checker that compares bits. A sine is left out: its tolerance grows with the angle,
+    # until no range of results is right once something such as floor() is applied to it.
+    programs = (random_program(seed) for seed in range(int(sys.argv[1])))
+    for program in programs:
+        if all(node.op.name != "sin" for node in program.nodes):
+            print(json.dumps(to_json(program)))

@@ -21,3 +21,10 @@ def require_tool(name):
     if path := shutil.which(name):
         return path
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def exit_or_name(program):
+    """A job for worker processes, which must be able to import it."""
+    if program.name == "exit":
+        os._exit(1)
+    return program.name

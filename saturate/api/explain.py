@@ -91,10 +91,7 @@ def _derivation(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
                 waiting += _matched_nodes(graph, cause)
         elif (node := waiting.pop()).eclass not in seen:
             seen.add(node.eclass)
-            pending += [
-                node.cause,
-                *(cause for k in (node.eclass, *node.args) for cause in merged_on_the_way(k)),
-            ]
+            pending += [cause for k in (node.eclass, *node.args) for cause in merged_on_the_way(k)]
 
     steps = []
     for merge in graph.merges:

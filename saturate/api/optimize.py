@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Real
 
 from saturate.api.result import Outcome, Result
@@ -58,7 +59,7 @@ def optimize(
     baseline = Baseline(layout, gpu, phases)
     is_plain = "algebraic" not in [family.name for family in families]  # the computed rewrites belong to it
 
-    def attempt(each: Effort) -> Run | None:
+    def attempt(each: Effort, is_plain: bool = is_plain) -> Run | None:
         with abandoning_at(None if deadline is None else deadline + GRACE * (deadline - start)):
             return optimized(layout, gpu, phases, each, is_plain, deadline)
 
@@ -76,5 +77,10 @@ def optimize(
     best = min(reversed(found), key=lambda run: (run.code.cost, run.code.instruction_count), default=None)
     if best is None or best.code.cost > baseline.cost:
         best = baseline.run()
+    if not best.listing.fits and max(len(layout.inputs), len(layout.roots)) < gpu.machine.registers:
+        # Sharing saves instructions but keeps values alive, and a dearer listing beats none.
+        with suppress(OutOfTime):
+            modest = attempt(effort_named("fast"), is_plain=True)
+            best = modest if modest and modest.code.cost <= baseline.cost and modest.listing.fits else best
     outcome = Outcome(best, found[-1] if found else best, baseline.cost, is_cut)
     return Result(program, math, layout, outcome, time.monotonic() - start)

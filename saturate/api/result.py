@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saturate.api.pickling import reduce_result
-from saturate.backend.registers import Listing, allocate
+from saturate.backend.registers import Listing
 from saturate.engine.saturation import Stats
 from saturate.ir.program import Program
 from saturate.pipeline.prepare import Layout

@@ -5,18 +5,21 @@ from collections.abc import Iterator, Sequence
 
 from saturate.backend.code import Code, Step, Value
 
+FEW_USES = 4
+
 
 def schedules(code: Code) -> Iterator[list[Step]]:
     """Orders to try until one fits the registers, the most readable first."""
     order = _depth_first(code, code.outputs)
     yield order
-    yield _hurry_releases(code, order)
+    yield _hurry_releases(code, order, 1)
+    yield _hurry_releases(code, order, FEW_USES)
     # Long computations use inputs up, while short ones mostly add to what is alive.
     depths = dict.fromkeys(code.inputs, 0)
     for step in code.steps:
         depths[step.result] = 1 + max((depths[value] for value in step.sources), default=0)
     for key in (lambda value: -depths[value], lambda value: not value.type.is_float):
-        yield _hurry_releases(code, _depth_first(code, sorted(code.outputs, key=key)))
+        yield _hurry_releases(code, _depth_first(code, sorted(code.outputs, key=key)), 1)
 
 
 def _depth_first(code: Code, outputs: Sequence[Value]) -> list[Step]:
@@ -37,8 +40,8 @@ def _depth_first(code: Code, outputs: Sequence[Value]) -> list[Step]:
     return order
 
 
-def _hurry_releases(code: Code, order: list[Step]) -> list[Step]:
-    """The same order, but a step that is the last use of a value goes as soon as its operands exist."""
+def _hurry_releases(code: Code, order: list[Step], few: int) -> list[Step]:
+    """The same order, but a step that is among the last few uses of a value goes as soon as its operands exist."""
     constants = set[Value]()
     for step in order:
         if constants.issuperset(step.sources):
@@ -56,10 +59,10 @@ def _hurry_releases(code: Code, order: list[Step]) -> list[Step]:
             step = waiting.pop()
             if step.result in available or not available.issuperset(step.sources):
                 continue
-            if step is first or any(uses[value] == 1 and value not in constants for value in step.sources):
+            if step is first or any(uses[value] <= few and value not in constants for value in step.sources):
                 hurried.append(step)
                 available.add(step.result)
                 uses.subtract(step.sources)
                 waiting += users[step.result]
-                waiting += [user for value in step.sources if uses[value] == 1 for user in users[value]]
+                waiting += [user for value in step.sources if 0 < uses[value] <= few for user in users[value]]
     return hurried

@@ -93,10 +93,10 @@ def word_quotients(x: Expr, bound: int, c: int) -> Iterator[Expr]:
         yield _shifted(_high(wide), magic.shift - 32)
     if narrow:
         return
-    for magic in _magics(c, bound, range(c.bit_length(), 32)):  # both factors short, the dividend moved up
-        spare = 32 - magic.shift
-        if not magic.addend and max(bound << spare, magic.multiplier) < SHORT_FACTOR:
-            yield _high(build("mul_wide", u32, scaled(x, 1 << spare), magic.multiplier))
+    # With the longest multiplier that is still short, the dividend may have room to make up the rest of 32.
+    shift = (SHORT_FACTOR * c - 1).bit_length() - 1
+    if shift < 32 and bound << 32 - shift < SHORT_FACTOR and (short := rounded_up(c, bound, shift)):
+        yield _high(build("mul_wide", u32, scaled(x, 1 << 32 - shift), short.multiplier))
     if twos := (c & -c).bit_length() - 1:
         yield from word_quotients(_shifted(x, twos), bound >> twos, c >> twos)
 

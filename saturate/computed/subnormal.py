@@ -97,15 +97,26 @@ def quotients(x: Expr, scale: int, offset: int, c: int) -> Iterator[Expr]:
     slope = float(np.float32(scale / c))
     intercept = (offset + 0.5) / c - 0.5
 
-    def rounded(dividend: Expr) -> Expr:
-        if high < LIMIT:
-            factors = _tiny(dividend), const(slope, f32), const(intercept * UNIT, f32)
-        else:
-            bias = (intercept - MANTISSA * slope) * UNIT
-            factors = _in_mantissa(dividend), const(slope * UNIT, f32), const(bias, f32)
-        value = build("fma", f32, *factors)
-        return _from_tiny(select(value > 0, select(value < 1, value, 1.0), 0.0))  # lest 0 come out as -0
+    def directly(dividend: Expr) -> tuple[Expr, float, float]:
+        return _tiny(dividend), slope, intercept * UNIT
 
-    [actual] = run([rounded(_DIVIDEND)], {_DIVIDEND: points.astype(np.uint32)})
-    if np.array_equal(actual, (scale * points + offset) // c):
-        yield rounded(x)
+    def with_exponent(dividend: Expr) -> tuple[Expr, float, float]:
+        return _in_mantissa(dividend), slope * UNIT, (intercept - MANTISSA * slope) * UNIT
+
+    def without_exponent(dividend: Expr) -> tuple[Expr, float, float]:
+        return (
+            build("add", f32, _in_mantissa(dividend), const(-MANTISSA, f32)),
+            slope * UNIT,
+            intercept * UNIT,
+        )
+
+    for line in (directly,) if high < LIMIT else (with_exponent, without_exponent):
+        [actual] = run([_rounded(*line(_DIVIDEND))], {_DIVIDEND: points.astype(np.uint32)})
+        if np.array_equal(actual, (scale * points + offset) // c):
+            yield _rounded(*line(x))
+            return
+
+
+def _rounded(x: Expr, slope: float, intercept: float) -> Expr:
+    value = build("fma", f32, x, const(slope, f32), const(intercept, f32))
+    return _from_tiny(select(value > 0, select(value < 1, value, 1.0), 0.0))  # lest 0 come out as -0

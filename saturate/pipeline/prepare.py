@@ -16,7 +16,6 @@ from saturate.rules.greedy import Step
 from saturate.targets.target import Target
 from saturate.vectors.words import in_words
 
-DIVIDING = ("floordiv", "mod", "shr")
 PLAINLY_BETTER = 0.75
 """A normal form replaces the original if it weighs at most this share of it; else both are kept."""
 
@@ -107,7 +106,7 @@ def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
             draft.replace(tables.REASON, substitute(draft.roots, lines))
             draft.roots = phases.lower.run(draft.roots, draft.trace)
         _drop_idle_bits(draft, [root.type.signless is u8 for root in lowered], phases)
-        if any(node.op.name in DIVIDING for node in postorder(draft.roots)):
+        if any(map(_may_have_normal_form, postorder(draft.roots))):
             draft.normalize_indices(phases, keeps_both=True)
 
     steps, sides = list[Step](), draft.expressions()
@@ -124,6 +123,13 @@ def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
     ]
     draft.trace += steps
     return draft
+
+
+def _may_have_normal_form(node: Expr) -> bool:
+    """Divisions, and comparisons of two sums. Other sums are dealt with later."""
+    if node.op.name in ("lt", "le", "eq", "ne"):
+        return node.args[0].type.is_integer and all(arg.bits is None for arg in node.args)
+    return node.op.name in ("floordiv", "mod", "shr")
 
 
 def _is_wide(node: Expr) -> bool:

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import extract
 from saturate.backend.code import Code
+from saturate.backend.registers import Listing, allocate
 from saturate.backend.tiling import Tiling
 from saturate.deadline import checkpoint
 from saturate.engine.graph import Cause, Graph
@@ -33,6 +35,10 @@ class Run:
     stats: Stats
     trace: list[Step]
     """The rewrites that were made before the e-graph."""
+
+    @cached_property
+    def listing(self) -> Listing:
+        return allocate(self.code)
 
     @property
     def is_cut(self) -> bool:

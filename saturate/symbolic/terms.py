@@ -70,7 +70,7 @@ class Terms(Normalizer):
 
     def _sign(self, node: Expr) -> DType:
         op = node.op
-        if not node.args or op.operator.converts:
+        if not node.args or op.states_type:
             return node.type
         if not op.operator.signless:
             return op.operands[0]

@@ -1,0 +1,135 @@
+"""Reproduces the figures of docs/benchmarks.md. It needs LLVM 22's `opt-22` and `llc-22`."""
+
+import argparse
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import llvm_peer
+from synthetic import unrolled_kernel
+
+import saturate as sat
+
+HERE = Path(__file__).parent
+STEPS = ("baseline", "fast", "greedy", "exact")
+"""No rewriting; no saturation; saturation with greedy extraction; and with exact extraction, the default."""
+
+
+def _corpus(name: str) -> Path:
+    return HERE / "corpus" / f"{name}.jsonl"
+
+
+def _row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def _heading(*cells: str) -> None:
+    print()
+    _row(*cells)
+    _row(*["---"] * len(cells))
+
+
+def _peers(name: str, target: str) -> Iterator[tuple[sat.Program, float]]:
+    for record in map(json.loads, _corpus(name).read_text().splitlines()):
+        program = sat.from_json(record)
+        if target == "rdna3":
+            yield program, llvm_peer.cost(program)
+        elif "mesa" in record["peers"]:
+            yield program, record["peers"]["mesa"]
+
+
+def _step_costs(program: sat.Program, target: str) -> tuple[list[float], float]:
+    best, fast = sat.optimize(program, target), sat.optimize(program, target, effort="fast")
+    [greedy] = sat.compare(program, [target], extractors=["greedy"]).rows
+    return [best.baseline_cost, fast.cost, greedy.cost, best.cost], best.seconds
+
+
+def costs(chart: Path | None) -> None:
+    _heading("Corpus", "Against", "Programs", *STEPS, "Cheaper", "Equal", "Dearer", "Longest (s)")
+    bars = {}
+    for target, peer in (("rdna3", "LLVM"), ("agx", "Mesa")):
+        for name in ("kernels", "idioms", "large"):
+            rows = [(*_step_costs(program, target), cost) for program, cost in _peers(name, target)]
+            means = [
+                statistics.geometric_mean(max(ours[step], 1) / max(theirs, 1) for ours, _, theirs in rows)
+                for step in range(len(STEPS))
+            ]
+            signs = [(ours[-1] > theirs) - (ours[-1] < theirs) for ours, _, theirs in rows]
+            longest = max(seconds for _, seconds, _ in rows)
+            _row(name, f"{peer} on `{target}`", len(rows), *means, *map(signs.count, (-1, 0, 1)), longest)
+            bars[f"{name}\n{target} / {peer}"] = means
+    if chart:
+        _draw(bars, chart)
+
+
+def _draw(bars: dict[str, Sequence[float]], path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for step, (label, colour) in enumerate(
+        zip(STEPS, ("#b8bcc4", "#9ecae1", "#4292c6", "#08457e"), strict=True)
+    ):
+        places = [group + (step - 1.5) * 0.21 for group in range(len(bars))]
+        drawn = axes.bar(places, [means[step] for means in bars.values()], 0.2, label=label, color=colour)
+        axes.bar_label(drawn, fmt="%.2f", fontsize=7)
+    axes.axhline(1, color="black", linewidth=0.8, zorder=0)
+    axes.set_xticks(range(len(bars)), list(bars))
+    axes.set_ylabel("modelled cost / the peer's")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(ncols=len(STEPS), loc="outside upper center", frameon=False)
+    with rc_context({"svg.hashsalt": "saturate", "svg.fonttype": "none"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def speed() -> None:
+    peer = sum(map(llvm_peer.seconds, sat.load_all(_corpus("kernels"))))
+    _heading("Effort", "Time / LLVM's")
+    for effort in ("fast", "default"):
+        options = ["--target", "rdna3", "--effort", effort, "--jobs", "1", "--json"]
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "saturate", "optimize", _corpus("kernels"), *options],
+            check=True,
+            capture_output=True,
+        )
+        _row(f"`{effort}`", (time.perf_counter() - start) / peer)
+
+
+def scale() -> None:
+    _heading(
+        "Target", "Time for 20,000 operators / for 2,000", "Cost / baseline at 2,000", "At 20,000", "Peak GiB"
+    )
+    for target in ("rdna3", "agx"):
+        sat.optimize(unrolled_kernel(20), target)  # loads the rules
+        figures = []
+        for operators in (2_000, 20_000):
+            result = sat.optimize(unrolled_kernel(operators), target)
+            figures.append((result.seconds, result.cost / result.baseline_cost))
+            del result
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        _row(f"`{target}`", figures[1][0] / figures[0][0], figures[0][1], figures[1][1], peak)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=["costs", "speed", "scale"], help="default: all")
+    parser.add_argument("--chart", type=Path, help="where to draw the costs, as SVG")
+    args = parser.parse_args()
+    for part in args.parts or ["costs", "speed", "scale"]:
+        costs(args.chart) if part == "costs" else speed() if part == "speed" else scale()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""The manual and the examples run as written."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+import saturate as sat
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    for folder in ("examples", "benchmarks/corpus"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_examples_run(page, scratch):
+    scope = {"__name__": "example"}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), scope)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_transcripts_are_true(page, scratch):
+    """After `$ command`, each line shown must be in the output, in order; `...` stands for the rest."""
+    for block in blocks(page, "console"):
+        for session in block.split("$ ")[1:]:
+            command, *shown = session.splitlines()
+            done = subprocess.run(command, shell=True, capture_output=True, text=True, check=True)
+            printed = iter(line.strip() for line in (done.stdout + done.stderr).splitlines())
+            for line in shown:
+                assert any(each.startswith(line.strip().removesuffix("...")) for each in printed), (
+                    command,
+                    line,
+                )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_parse_and_links_lead_somewhere(page):
+    from saturate.cli import parser
+
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("saturate "):
+            parser().parse_args(shlex.split(re.split(r" [|>]", line)[0], comments=True)[1:])
+    for link in re.findall(
+        r"\]\(([^)#:]+)(?:#[^)]*)?\)", re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+    ):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_example_scripts_run(script, scratch, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert capsys.readouterr().out
+
+
+def test_the_rule_reference_is_current():
+    generate = runpy.run_path(str(ROOT / "docs" / "generate_rule_reference.py"))["reference"]
+    assert (ROOT / "docs" / "rule-reference.md").read_text() == generate(), (
+        "run docs/generate_rule_reference.py"
+    )
+
+
+def test_every_public_name_is_documented():
+    manual = "".join(page.read_text() for page in PAGES)
+    for name in sat.__all__:
+        assert getattr(sat, name).__doc__, name
+        assert re.search(rf"\b{name}\b", manual), name
