@@ -8,8 +8,8 @@ from saturate.analysis.facts import bits_known
 from saturate.computed.linear import plain_sum, scaled
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.numerics import Array
-from saturate.ir.opcode import lane
-from saturate.ir.signless import build
+from saturate.ir.opcode import fold, lane
+from saturate.ir.signless import build, number
 from saturate.ir.types import bool_, u32
 from saturate.rules.greedy import Step
 
@@ -77,3 +77,34 @@ def lookups(roots: Sequence[Expr]) -> Iterator[Step]:
             packed = sum(value << point * width for point, value in zip(points, values, strict=True))
             field = build("shr", u32, packed, scaled(pivot, width))
             yield Step(REASON, node, build("and", u32, field, (1 << width) - 1))
+
+
+def mapped_chains(roots: Sequence[Expr]) -> Iterator[Step]:
+    """An operator on a chain of selected constants, as the same chain of its results."""
+    lengths: dict[Expr, int] = {}
+    for node in postorder(roots):
+        if node.bits is not None:
+            lengths[node] = 0
+        elif node.op.name == "select" and all(arm in lengths for arm in node.args[1:]):
+            lengths[node] = min(1 + lengths[node.args[1]] + lengths[node.args[2]], MAX_ENTRIES + 1)
+        elif (
+            node.type.signless is u32 and len(varying := {arg for arg in node.args if arg.bits is None}) == 1
+        ):
+            [chain] = varying
+            if (
+                1 < lengths.get(chain, 0) <= MAX_ENTRIES
+                and (mapped := _mapped(node, chain, chain)) is not None
+            ):
+                yield Step(REASON, node, mapped)
+
+
+def _mapped(user: Expr, chain: Expr, part: Expr) -> Expr | None:
+    if part.bits is not None:
+        bits = fold(user.op, *[part.bits if arg is chain else arg.bits for arg in user.args])
+        return None if bits is None else number(bits, user.type)
+    if_true, if_false = (_mapped(user, chain, arm) for arm in part.args[1:])
+    return (
+        None
+        if if_true is None or if_false is None
+        else build("select", user.type, part.args[0], if_true, if_false)
+    )

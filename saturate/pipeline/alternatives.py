@@ -55,4 +55,4 @@ def offer_alternatives(draft: Draft, target: Target, breadth: int) -> None:
     sums = Sums(target.machine, breadth)
     draft.offer(sums.alternatives(everything()))
     draft.offer(list(Provenance(sums.forms, target.knows).alternatives(draft.roots)))
-    draft.offer(list(tables.lookups(draft.roots)))
+    draft.offer([*tables.lookups(draft.roots), *tables.mapped_chains(draft.roots)])
