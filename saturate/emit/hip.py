@@ -153,7 +153,7 @@ class _Body:
             self.writer.lines.append(f"{to} = {source};")
 
     def _statement(self, lines: list[str], is_kept: bool) -> None:
-        """A line writes its first operand. The compiler can't see hazards in here, so each wait is written out."""
+        """A line writes its first operand. The compiler can't see hazards in here, so waits are added."""
         written = list(dict.fromkeys(found[0] for line in lines if (found := _MARKED.findall(line))))
         operands = list(dict.fromkeys([*written, *_MARKED.findall("".join(lines))]))
         texts = []

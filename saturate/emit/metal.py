@@ -19,7 +19,7 @@ METAL = Dialect(
 )
 NOTES = (
     "Apple's compiler has the last word on the instructions.",
-    "Metal uses fast math by default. Compile with -fno-fast-math -ffp-contract=off, or float results may differ.",
+    "Metal uses fast math by default. To keep float results, compile with -fno-fast-math -ffp-contract=off.",
     "It assumes that f16 subnormals are kept, as on Apple GPUs; f32 subnormals may flush.",
 )
 
