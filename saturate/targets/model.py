@@ -158,7 +158,7 @@ class Machine:
     shift_add: int = 0
     """The longest shift that an add takes for free, if multiplies are dear enough to search for chains."""
     subnormal_integers: bool = False
-    """Whether to offer integer arithmetic on f16 subnormals, for a target whose float unit is the cheap one."""
+    """Whether to offer integer arithmetic on f16 subnormals, if the float unit is the cheap one."""
     processor: str = ""
     """LLVM's name for it, if LLVM knows it."""
 
