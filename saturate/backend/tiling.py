@@ -146,47 +146,48 @@ class Tiling:
         return tiles
 
     def _cover(self, number: int, eclass: int) -> None:
+        graph, shape = self.graph, self._shape(eclass)
         kept: dict[frozenset[Need], list[tuple[float, ...]]] = {}
 
-        def consider(tile: Tile, cost: tuple[float, ...]) -> frozenset[Need] | None:
-            if (needs := self._needs(tile, eclass)) is None:
-                return None
-            rivals = kept.setdefault(key := frozenset(needs), [])
-            if not any(all(map(le, other, cost)) for other in rivals):
-                rivals.append(cost)
-                self._add(number, tuple(map(self._class, needs)), cost, tile)
-            return key
+        def is_beaten(needs: frozenset[Need], cost: tuple[float, ...]) -> bool:
+            return needs in kept and any(other <= cost and all(map(le, other, cost)) for other in kept[needs])
 
-        # Once a node has a tile, its other single-operator tiles can only repeat that one at no less cost.
-        graph, shape, settled = self.graph, self._shape(eclass), dict[Opcode, tuple[float, ...]]()
-        table, has_forms = graph.tables.get(eclass, {}), self._patterns.has_forms(shape)
+        def consider(tile: Tile, cost: tuple[float, ...]) -> None:
+            if (needs := self._needs(tile, eclass)) is not None and not is_beaten(
+                key := frozenset(needs), cost
+            ):
+                kept.setdefault(key, []).append(cost)
+                self._add(number, tuple(map(self._class, needs)), cost, tile)
+
+        # Most tiles only repeat another at no less cost, which often shows before they are matched or spelled.
+        alone = {
+            op: self._plain_needs(rows[0])
+            for op, rows in graph.tables.get(eclass, {}).items()
+            if _is_one_node(rows)
+        }
+        may_be_bare = shape[1] or self._patterns.has_forms(shape)
         for matcher in self._patterns.candidates(WHOLE, shape):
-            cost, op = matcher.cost, matcher.left.op
-            if matcher.is_bare:
-                if not (has_forms or shape[1] or matcher.definition.role == "alias"):
-                    continue
-            elif matcher.is_flat and op in settled and all(map(le, settled[op], cost)):
+            cost = matcher.cost
+            if matcher.is_bare and not may_be_bare and matcher.definition.role != "alias":
+                continue
+            if matcher.is_flat and (least := alone.get(matcher.left.op)) and is_beaten(least, cost):
                 continue
             found: list[Match] = []
             matcher.collect(found, graph, eclass, graph.operands, self._inner)
-            is_settling = matcher.is_flat and self._is_plain_node(table[op])
             for match in found:
-                needs = consider((match,), cost)
-                if needs is None:
-                    continue
-                if not needs and cost == self._free:
-                    return
-                if is_settling and needs.issubset(table[op][0]):
-                    settled[op] = cost
-                    break
+                if not (kept and (least := self._plain_needs(match.operands)) and is_beaten(least, cost)):
+                    consider((match,), cost)
+            if shape[1] and is_beaten(frozenset(), self._free):
+                return
         for tile in self._modified(eclass, MAX_MODIFIERS):
             if tile[-1].definition.part or not tile[0].definition.needs_modifier:
                 consider(tile, self.target.cost_of(tile[0].definition).usage)
 
-    def _is_plain_node(self, rows: Sequence[tuple[int, ...]]) -> bool:
-        """Whether the rows are one node, whose operands come only from their own registers."""
-        is_one = len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1])
-        return is_one and not any(map(self._has_open_forms, rows[0]))
+    def _plain_needs(self, operands: Sequence[int | Expr]) -> frozenset[Need] | None:
+        """The registers of the operands, if none of them could come from another's."""
+        constants = self.graph.constants
+        varying = [x for x in operands if type(x) is int and constants[x] is None]
+        return None if any(map(self._has_open_forms, varying)) else frozenset(varying)
 
     def _has_open_forms(self, eclass: int) -> bool:
         if (answer := self._with_forms.get(eclass)) is None:
@@ -289,6 +290,10 @@ class Tiling:
     def code(self, choices: dict[int, int]) -> Code:
         """The machine code of an extraction's choices."""
         return _Decoder(self, choices).code()
+
+
+def _is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:
+    return len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1] and rows[0][2:] == rows[1][2:])
 
 
 class _Decoder:

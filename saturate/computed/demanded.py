@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from saturate.analysis.facts import bits_known
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.signless import ordered
+from saturate.ir.signless import with_ordered_args
 from saturate.ir.types import u16, u32
 
 REASON = "demanded_bits"
@@ -82,5 +82,5 @@ def without_idle_bits(roots: Sequence[Expr], demands: Sequence[int]) -> list[Exp
     done: dict[Expr, Expr] = {}
     for node in order:
         if node in operands:
-            done[node] = ordered(node.op, [done[arg] for arg in operands[node]]) if node.args else node
+            done[node] = with_ordered_args(node, [done[arg] for arg in operands[node]])
     return [done[root] for root in roots]

@@ -8,7 +8,7 @@ from saturate.analysis.facts import bits_known
 from saturate.computed.linear import Form, Forms, form
 from saturate.deadline import checkpoint
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.signless import build, number, ordered
+from saturate.ir.signless import build, number, with_ordered_args
 from saturate.ir.types import DType, bool_, u32
 
 REASON = "linear_form"
@@ -51,7 +51,7 @@ class Normalizer(Forms):
         split = {node.args[0] for node in order if node.op.name == "high_word"}
         for node in order:
             checkpoint()
-            new = ordered(node.op, [done[arg] for arg in node.args]) if node.args else node
+            new = with_ordered_args(node, [done[arg] for arg in node.args])
             if node.op.name == "cast" and node.args[0] in split and node.type.is_integer:
                 self.of[new] = self.atom(new)  # the low word comes free with the high one
             elif node.type.is_integer:

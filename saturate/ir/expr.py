@@ -8,6 +8,7 @@ import threading
 import weakref
 import zlib
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from operator import is_
 from typing import Any, NoReturn
 
 import numpy as np
@@ -149,8 +150,19 @@ class Expr:
         return apply("not", self)
 
 
-# Keys hold serial numbers, not operands, so that dropping a long chain doesn't recurse through the table.
-_living: weakref.WeakValueDictionary[tuple[object, ...], Expr] = weakref.WeakValueDictionary()
+class _Table(dict[tuple[object, ...], "weakref.ref[Expr]"]):
+    """The expressions by structure, held weakly. Sweeping now and then is twice as quick as a callback each."""
+
+    limit = 1 << 15
+
+    def sweep(self) -> None:
+        for key in [key for key, entry in self.items() if entry() is None]:
+            del self[key]
+        self.limit = max(2 * len(self), _Table.limit)
+
+
+# Keys hold serial numbers, not operands, so that the table keeps nothing alive.
+_living = _Table()
 _lock = threading.RLock()
 _serials = itertools.count()
 _assign = object.__setattr__
@@ -164,7 +176,7 @@ def _intern(
     name: str | None = None,
     range: tuple[int, int] | None = None,
 ) -> Expr:
-    if (found := _living.get(key)) is not None:
+    if (entry := _living.get(key)) and (found := entry()) is not None:
         return found
     expr = object.__new__(Expr)
     payload = zlib.crc32(ascii(name).encode()) if name else bits or 0
@@ -178,7 +190,12 @@ def _intern(
     _assign(expr, "serial", next(_serials))
     _assign(expr, "memo", [])
     with _lock:
-        return _living.setdefault(key, expr)
+        if (entry := _living.get(key)) and (found := entry()) is not None:  # another thread was quicker
+            return found
+        _living[key] = weakref.ref(expr)
+        if len(_living) > _living.limit:
+            _living.sweep()
+    return expr
 
 
 def make(op: Opcode, *args: Expr) -> Expr:
@@ -333,8 +350,10 @@ def postorder(roots: Iterable[Expr], stop: Container[Expr] = ()) -> list[Expr]:
             for arg in stack[-1][1]:
                 if arg not in seen and arg not in stop:
                     seen.add(arg)
-                    stack.append((arg, iter(arg.args)))
-                    break
+                    if arg.args:
+                        stack.append((arg, iter(arg.args)))
+                        break
+                    order.append(arg)
             else:
                 order.append(stack.pop()[0])
     return order
@@ -346,7 +365,8 @@ def variables(roots: Iterable[Expr]) -> list[Expr]:
 
 
 def with_args(node: Expr, args: Iterable[Expr]) -> Expr:
-    return make(node.op, *args) if node.args else node
+    args = tuple(args)
+    return node if all(map(is_, node.args, args)) else make(node.op, *args)
 
 
 def substitute(roots: Iterable[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:

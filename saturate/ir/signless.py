@@ -6,6 +6,7 @@ The other operators keep their types and read their operands' bits accordingly.
 """
 
 from collections.abc import Iterable, Sequence
+from operator import is_
 
 from saturate.ir.expr import Expr, cast, from_bits, make, postorder
 from saturate.ir.opcode import Opcode, opcode
@@ -30,13 +31,22 @@ def number(bits: int, type_: DType) -> Expr:
     return from_bits(bits & type_.mask, type_.signless)
 
 
+def _is_swapped(op: Opcode, args: Sequence[Expr]) -> bool:
+    if not op.commutative:
+        return False
+    a, b = args[0], args[1]
+    return a.digest > b.digest if (a.bits is None) is (b.bits is None) else b.bits is None
+
+
 def ordered(op: Opcode, args: Sequence[Expr]) -> Expr:
     """A node with commuting operands in one fixed order, a constant last, so that twins are shared."""
-    if op.commutative:
-        a, b = args[0], args[1]
-        if (a.bits is not None, a.digest) > (b.bits is not None, b.digest):
-            return make(op, b, a, *args[2:])
-    return make(op, *args)
+    return make(op, args[1], args[0], *args[2:]) if _is_swapped(op, args) else make(op, *args)
+
+
+def with_ordered_args(node: Expr, args: Sequence[Expr]) -> Expr:
+    """The node over other operands, in that order."""
+    is_unchanged = all(map(is_, node.args, args)) and not _is_swapped(node.op, args)
+    return node if is_unchanged else ordered(node.op, args)
 
 
 def build(name: str, type_: DType, *args: Expr | int) -> Expr:

@@ -44,12 +44,17 @@ class Effort(NamedTuple):
                 )
         return self
 
+    def extractor_for(self, problem: extract.Graph) -> extract.Extractor:
+        if not self.work and problem.resource_count == 1:
+            return extract.tree  # with nothing to balance, local search buys 2% for as much time
+        return extract.EXTRACTORS[self.extractor if len(problem.nodes) <= LARGEST_EXACT_PROBLEM else "greedy"]
+
     def extraction_limits(self, tiles: int, seconds: float | None = None) -> extract.Limits:
         return extract.Limits(self.work * min(max(tiles / SMALL_PROBLEM, 1), MOST_WORK), seconds)
 
 
 EFFORTS = {
-    "fast": Effort(0, 1, 1, 0, "greedy", 0.002),
+    "fast": Effort(0, 1, 1, 0, "greedy", 0),
     "default": Effort(5, 3, 400, 3, "exact", 0.2),
     "max": Effort(8, 5, 3000, 6, "exact", 4.0, builds_on="default"),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from saturate.analysis.facts import anything, bits_known
 from saturate.backend import convention
 from saturate.computed import demanded, divmod, tables
 from saturate.computed.check import Checker
@@ -129,7 +130,11 @@ def _may_have_normal_form(node: Expr) -> bool:
     """Divisions, and comparisons of two sums. Other sums are dealt with later."""
     if node.op.name in ("lt", "le", "eq", "ne"):
         return node.args[0].type.is_integer and all(arg.bits is None for arg in node.args)
-    return node.op.name in ("floordiv", "mod", "shr")
+    if node.op.name == "shr":  # a shift of what may have wrapped divides no sum
+        return node.args[0].op.name in ("add", "sub", "mul", "shl") and bits_known(node.args[0]) != anything(
+            node.type
+        )
+    return node.op.name in ("floordiv", "mod")
 
 
 def _is_wide(node: Expr) -> bool:

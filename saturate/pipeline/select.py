@@ -14,7 +14,7 @@ from saturate.engine.graph import Cause, Graph
 from saturate.engine.saturation import Limits, Stats, saturate
 from saturate.ir.expr import Expr, postorder
 from saturate.pipeline.alternatives import divisions, offer_alternatives
-from saturate.pipeline.effort import LARGEST_EXACT_PROBLEM, Effort
+from saturate.pipeline.effort import Effort
 from saturate.pipeline.phases import Phases
 from saturate.pipeline.prepare import Layout, prepare
 from saturate.rules.greedy import Step
@@ -77,11 +77,10 @@ def optimized(
     saturate(graph, phases.queries if effort.iterations else {}, limits, stats)
 
     tiling = Tiling(graph, target, list(layout.inputs), roots)
-    size = len(tiling.problem.nodes)
-    extractor = extract.EXTRACTORS[effort.extractor if size <= LARGEST_EXACT_PROBLEM else "greedy"]
+    extractor = effort.extractor_for(tiling.problem)
     seconds = None if deadline is None else max(deadline - time.monotonic(), 0)
     try:
-        extraction = extractor(tiling.problem, effort.extraction_limits(size, seconds))
+        extraction = extractor(tiling.problem, effort.extraction_limits(len(tiling.problem.nodes), seconds))
     except extract.NoChoiceError:
         return None
     code = tiling.code(extraction.choices)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from saturate.analysis.facts import facts_of
 from saturate.deadline import checkpoint
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.signless import number, ordered
+from saturate.ir.signless import number, ordered, with_ordered_args
 from saturate.rules.automaton import Automaton, State
 from saturate.rules.pattern import operands_of
 from saturate.rules.rewrite import Rewrite
@@ -86,6 +86,8 @@ class _Run:
     def results(self) -> list[Expr]:
         done, trace = self._done, self._trace
         for node in postorder(self._roots):
+            if node in done:
+                continue
             checkpoint()
             finished, steps = len(done), len(trace)
             while not self._normalize(node):
@@ -119,7 +121,7 @@ class _Run:
             elif missing := [arg for arg in node.args if arg not in done]:
                 stack += reversed(missing)
             else:
-                current = ordered(node.op, [done[arg] for arg in node.args]) if node.args else node
+                current = with_ordered_args(node, [done[arg] for arg in node.args])
                 if current is node:
                     states[node] = state_of(node, [states[arg] for arg in node.args])
                     # Meeting a node again on the way to its replacement means that rules loop.

@@ -103,6 +103,7 @@ def test_calls_leave_nothing_behind():
         for k in constants:
             sat.optimize(sat.var(f"x{k}", sat.u32, (0, k)) * k // 3, "agx")
         gc.collect()
+        expr._living.sweep()
         return len(expr._living)
 
     warm = living_after(range(1000, 1030))
