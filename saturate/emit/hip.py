@@ -15,7 +15,8 @@ from saturate.emit.structure import plain
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr, apply, bitcast, postorder, var
 from saturate.ir.signless import convert
-from saturate.ir.types import DType, bool_, u32, u64
+from saturate.ir.types import DType, bool_, u16, u32, u64
+from saturate.targets.checks import words_in
 
 HIP = Dialect(
     types={
@@ -38,7 +39,7 @@ HIP = Dialect(
     qualifiers="__device__ inline",
     functions={},
 )
-PAIR = "word_pair"
+PAIR, HALVES = "word_pair", "half_pair"
 TRUE16 = "-Xclang -target-feature -Xclang +real-true16"
 _MARKED = re.compile("\0([^\0]*)\0")
 """A C++ operand in a line of assembly."""
@@ -54,6 +55,7 @@ class _Body:
         self._masks: set[str] = set()
         self._mask_type = HIP.types["u64" if self._machine.mask_words == 2 else "u32"]
         self._pairs: set[str] = set()
+        self._vectors: dict[str, str] = {}
         self.has_halves = False
         self.lines_apart = 0
 
@@ -65,16 +67,32 @@ class _Body:
                 self._hold(value, arrived)
         for step in code.steps:
             self._step(step)
+        words = iter(code.outputs)
+        for type_ in function.types:
+            first, *_ = itertools.islice(words, words_in(type_))
+            if type_ is bool_:  # so that the compiler needn't make it 0 or 1 again
+                self.writer.lines.append(f"__builtin_assume({self._words[first][0]} <= 1);")
         outputs = plain(function.departed([self._expression(value) for value in code.outputs]))
-        if self._pairs:
-            self.writer.lines.insert(0, f"typedef unsigned {PAIR} __attribute__((ext_vector_type(2)));")
+        for name, lane in self._vectors.items():
+            self.writer.lines.insert(0, f"typedef {lane} {name} __attribute__((ext_vector_type(2)));")
         return self.writer.definition(outputs)
 
     def _hold(self, value: Value, expr: Expr) -> None:
         whole = convert(expr, value.type, value.type.unsigned, "bitcast")
+        if value.type.bits == 16 and expr.bits is None:
+            self._words[value] = [self._widened(self.writer.value(whole, u16))]
+            return
         words = [convert(whole, value.type.unsigned, u32)]
         words += [apply("high_word", whole)] if value.type.bits == 64 else []
         self._words[value] = [self.writer.value(word, u32) for word in plain(words)]
+
+    def _widened(self, short: str) -> str:
+        """A word with any high half. A cast would spend an instruction on clearing it."""
+        self._vectors[HALVES] = "unsigned short"
+        name = self._function.names.temporary()
+        self.writer.lines += [f"{HALVES} {name};", f"{name}.x = {short};"]
+        self.writer.lines.append(f'asm("" : "+v"({name}));')  # gives the undefined half a value
+        return self.writer.declare("const unsigned", HIP.bitcast.format("unsigned", name))
 
     def _expression(self, value: Value) -> Expr:
         words = [var(f"\0{text}", u32) for text in self._words[value]]
@@ -102,6 +120,7 @@ class _Body:
         name = self._function.names.temporary()
         if type_.bits == 64:
             self._pairs.add(name)
+            self._vectors[PAIR] = "unsigned"
             self.writer.lines.append(f"{PAIR} {name} = {{{start}}};")
             return name, [f"{name}.x", f"{name}.y"]
         declared = "unsigned"

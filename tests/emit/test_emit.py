@@ -122,7 +122,7 @@ def paid(lines):
     lines = [line for line in lines if not re.fullmatch(r"\s*v_(not|bfrev)_b32_e32 v\d+, [-\d.]+", line)]
     mnemonics = (re.sub(r"_e(32|64)$", "", line.split()[0]) for line in lines if re.match(r"\s*[vs]_", line))
     return Counter(
-        x for x in mnemonics if not re.match(r"v_mov_b32|v_dual_mov|s_(mov|wait|nop|delay|setpc)", x)
+        x for x in mnemonics if not re.match(r"v_mov_b32|v_dual_mov|s_(mov|wait|nop|delay|clause|setpc)", x)
     )
 
 
@@ -162,6 +162,14 @@ def test_hip_names_the_right_operands_and_waits():
     scaled = sat.optimize((x + y) * 2.0 + 0.0)
     assert "mul:2" in scaled.asm and "mul:2" not in scaled.emit("hip")
     assert "v_fma_f32 %0, %0, 2.0, 0" in scaled.emit("hip")
+
+
+def test_hip_adds_nothing_for_an_f16_input_or_a_bool_output():
+    result = sat.optimize(var("h", "f16") * 3.0 < 1.0)
+    assembly = run(
+        "clang-22", *HIP, "--offload-arch=gfx1100", "-O2", "-S", "-", "-o-", text=result.emit("hip")
+    )
+    assert paid(assembly.splitlines()) == paid(result.instructions)
 
 
 def test_any_name_and_a_load_give_valid_code(tmp_path):
