@@ -164,8 +164,9 @@ def test_hip_names_the_right_operands_and_waits():
     assert "v_fma_f32 %0, %0, 2.0, 0" in scaled.emit("hip")
 
 
-def test_hip_adds_nothing_for_an_f16_input_or_a_bool_output():
-    result = sat.optimize(var("h", "f16") * 3.0 < 1.0)
+def test_hip_adds_nothing_for_an_f16_input_or_a_stored_bool():
+    product = var("h", "f16") * 3.0
+    result = sat.optimize([product < 1.0, f32(product)])
     assembly = run(
         "clang-22", *HIP, "--offload-arch=gfx1100", "-O2", "-S", "-", "-o-", text=result.emit("hip")
     )
