@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 from saturate.analysis.facts import bits_known
 from saturate.computed.linear import Forms, are_disjoint, plain_sum
@@ -18,6 +19,16 @@ ZERO, ONE = -1, -2
 
 type Origins = tuple[int, ...]
 """For each bit from the lowest: ZERO, ONE, or 32 times a source's number plus the bit's place in it."""
+
+DOT = ("dot4", "signed_dot4")
+
+
+class Lanes(NamedTuple):
+    """A sum over the bytes of a word and of another, or of constant factors."""
+
+    operator: str
+    word: Expr
+    other: Expr | None
 
 
 class Provenance:
@@ -44,8 +55,8 @@ class Provenance:
             if self._sizes.get(node, 0) > 1:
                 shapes = self._shapes(self._origins[node], self._sizes[node])
                 yield from (Step(REASON, node, shape) for shape in shapes if shape is not node)
-            if node.op.name == "add" and node.type is u32 and self._has("dot4"):
-                yield from (Step(REASON, node, shape) for shape in self._dot_products(node))
+            if node.op.name == "add" and node.type is u32 and self._has(DOT[0]):
+                yield from (Step(REASON, node, shape) for shape in self._bytewise_sums(node))
 
     def _of(self, node: Expr) -> Origins:
         if node not in self._origins:
@@ -118,8 +129,20 @@ class Provenance:
             low, high = (self._fields(half + (ZERO,) * 16) for half in (bits[:16], bits[16:]))
             if low and high:
                 yield build("or", u32, _union(low), build("shl", u32, _union(high), 16))
+        if self._has("reverse_bits") and (mirrored := self._mirrored(bits)) is not None:
+            yield mirrored
         if self._has("permute") and (permuted := self._permuted(bits)) is not None:
             yield permuted
+
+    def _mirrored(self, bits: Origins) -> Expr | None:
+        """The word as a field of one reversed source, if its bits run backwards."""
+        moved = {place: bit for place, bit in enumerate(bits) if bit >= 0}
+        axes = {(bit // 32, bit % 32 + place) for place, bit in moved.items()}
+        if len(moved) < 4 or len(axes) > 1:
+            return None
+        [(source, _)] = axes
+        mirror = self._as_source(build("reverse_bits", u32, self._sources[source]))
+        return _union(self._fields(tuple([mirror[31 - bit % 32] if bit >= 0 else bit for bit in bits])))
 
     def _fields(self, bits: Origins) -> list[Expr]:
         """One shifted and masked source for each distance that bits move."""
@@ -170,32 +193,49 @@ class Provenance:
             placed |= {sources[0], source}
         return total
 
-    def _dot_products(self, node: Expr) -> Iterator[Expr]:
-        sum_ = self._forms.of[node]
-        groups: dict[tuple[Expr, Expr | None, bool], dict[int, tuple[int, int]]] = defaultdict(dict)
+    def _bytewise(self, term: Expr, k: int) -> tuple[Lanes, int] | None:
+        """The bytewise sum that k * term could be a part of, and for which byte."""
+        if byte := self._byte(term):
+            word, place, is_signed = byte
+            fits = -128 <= k < 128 if is_signed else 0 < k < 256
+            return (Lanes(DOT[is_signed], word, None), place) if fits else None
+        operands = term.args if term.op.name == "mul" else _distance_between(term)
+        a, b = map(self._byte, operands) if operands and k == 1 else (None, None)
+        if not (a and b and a[1:] == b[1:]) or (a[2] and term.op.name != "mul"):
+            return None
+        first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
+        return Lanes(DOT[a[2]] if term.op.name == "mul" else "byte_distance", first, second), a[1]
+
+    def _bytewise_sums(self, node: Expr) -> Iterator[Expr]:
+        sum_, atoms = self._forms.of[node], self._forms.atoms
+        groups: dict[Lanes, dict[int, tuple[int, int]]] = defaultdict(dict)
         for atom, k in sum_.terms:
-            expr = self._forms.atoms[atom].expr
-            if (byte := self._byte(expr)) and (-128 <= k < 128 if byte[2] else 0 < k < 256):
-                groups[byte[0], None, byte[2]][byte[1]] = atom, k
-            elif expr.op.name == "mul" and k == 1:
-                a, b = map(self._byte, expr.args)
-                if a and b and a[1:] == b[1:]:
-                    first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
-                    groups[first, second, a[2]][a[1]] = atom, k
-        usable = {key: found for key, found in groups.items() if len(found) > (1 if key[1] is None else 2)}
+            if (part := self._bytewise(atoms[atom].expr, k)) and self._has(part[0].operator):
+                groups[part[0]][part[1]] = atom, k
+        usable = {lanes: found for lanes, found in groups.items() if len(found) > 1}
         if not usable:
             return
         taken = {atom for found in usable.values() for atom, _ in found.values()}
         total = plain_sum(
-            [(self._forms.atoms[a].expr, k) for a, k in sum_.terms if a not in taken], sum_.constant
+            [(atoms[atom].expr, k) for atom, k in sum_.terms if atom not in taken], sum_.constant
         )
-        for (word, other, is_signed), found in usable.items():
+        for (operator, word, other), found in usable.items():
             if other is None:
                 other = number(sum((k & 0xFF) << 8 * place for place, (_, k) in found.items()), u32)
             elif len(found) < 4:
-                other = build("and", u32, other, sum(0xFF << 8 * place for place in found))
-            total = build("signed_dot4" if is_signed else "dot4", u32, word, other, total)
+                mask = sum(0xFF << 8 * place for place in found)
+                other = build("and", u32, other, mask)
+                word = word if operator in DOT else build("and", u32, word, mask)
+            total = build(operator, u32, word, other, total)
         yield total
+
+
+def _distance_between(node: Expr) -> tuple[Expr, ...]:
+    """The operands of abs(a - b), which by now is max(a - b, b - a)."""
+    if node.op.label == "max_i32" and all(arg.op.name == "sub" for arg in node.args):
+        first, second = (arg.args for arg in node.args)
+        return first if first[0] is second[1] and first[1] is second[0] else ()
+    return ()
 
 
 def _union(fields: Sequence[Expr]) -> Expr:

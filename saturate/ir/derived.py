@@ -98,6 +98,20 @@ def average_bytes(a: Expr, b: Expr, rounding: Expr) -> Expr:
     return reduce(lambda x, y: x | y, (x + y + (z & 1) >> 1 << 8 * k for k, (x, y, z) in enumerate(triples)))
 
 
+@_derived(u32, u32, u32)
+def byte_distance(a: Expr, b: Expr, addend: Expr) -> Expr:
+    """The addend plus the absolute differences of like bytes."""
+    return sum((select(x < y, y - x, x - y) for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
+
+
+@_derived(u32)
+def reverse_bits(x: Expr) -> Expr:
+    for distance in (1, 2, 4, 8, 16):
+        lower = u32.max // ((1 << distance) + 1)
+        x = x >> distance & lower | (x & lower) << distance
+    return x
+
+
 def inline_derived(roots: Iterable[Expr]) -> list[Expr]:
     """The roots with each derived operator replaced by its definition."""
     roots, done = list(roots), dict[Expr, Expr]()

@@ -43,6 +43,10 @@ class Phases:
         return frozenset(rewrite.name for rewrite in self._of("lower", "prepare"))
 
     @cached_property
+    def expansions(self) -> frozenset[str]:
+        return frozenset(rewrite.name for rewrite in self._of("expand"))
+
+    @cached_property
     def simplify(self) -> GreedyRewriter:
         return GreedyRewriter(self._of("simplify", "prepare"))
 

@@ -113,14 +113,18 @@ def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
     steps, sides = list[Step](), draft.expressions()
     if phases.expanded.isdisjoint(node.op for node in postorder(sides)):
         return draft
-    sides = phases.expand.run(sides, steps)
+    done: dict[Expr, Expr] = {}
+    sides = phases.expand.run(sides, steps, done)
     count = len(draft.roots)
     draft.roots = sides[:count]
     pairs = zip(draft.equalities, sides[count::2], sides[count + 1 :: 2], strict=True)
     draft.equalities = [Step(step.reason, before, after) for step, before, after in pairs]
-    # A target may have a 64-bit instruction that beats the words.
+    # A target may have an instruction that beats the expansion, so each form on the way is kept.
+    kept = [step for step in steps if step.reason in phases.expansions or _is_wide(step.before)]
     draft.equalities += [
-        step for step in steps if _is_wide(step.before) and step.reason not in phases.lowering_names
+        Step(reason, before, done[before])
+        for reason, before, _ in kept
+        if reason not in phases.lowering_names
     ]
     draft.trace += steps
     return draft

@@ -17,9 +17,11 @@ from saturate.errors import RuleError, unknown
 from saturate.ir import types
 from saturate.ir.expr import Expr, apply, postorder, var, variables
 from saturate.ir.types import DType
-from saturate.language.interpreter import Interpreter, Scope, builtins
+from saturate.language.interpreter import Interpreter, Scope, SourceError, builtins
 from saturate.rules.rule import CONSTANT_MARK, LICENCES, STAGES, VARYING_MARK, Instance, Rule, Ruleset, Stage
 
+VERSION = 1
+"""Of the format of rule and target files. A file may state its own as `version = 1`."""
 MAX_PATTERN_NODES = 64
 MAX_COMMUTING_OPERATORS = 8
 TYPE_GROUPS = {
@@ -111,6 +113,21 @@ class RuleReader(Interpreter):
             "needs": lambda *licences: Needs(licences),
             "exact": exact,
         }
+
+    def parse(self, text: str) -> list[ast.stmt]:
+        """Looks at the version first, because anything else in a newer file might be misread."""
+        statements = super().parse(text)
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name("version")], ast.Constant(int() as version)) if version >= 1:
+                    if version > VERSION:
+                        raise SourceError(
+                            f"{self.place(statement)}: this file is of version {version}, and this "
+                            f"saturate reads up to version {VERSION}; upgrade saturate-gpu"
+                        )
+                case ast.Assign([ast.Name("version")]):
+                    raise SourceError(f"{self.place(statement)}: the version is a whole number, from 1 up")
+        return statements
 
     def read(self, text: str, scope: Scope) -> str:
         """Runs the file's statements, and gives its docstring."""

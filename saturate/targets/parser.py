@@ -10,7 +10,7 @@ import rulesets
 from saturate.errors import RuleError, unknown
 from saturate.ir.expr import Expr, variables
 from saturate.ir.types import DType, bool_
-from saturate.language.interpreter import Scope, SourceError
+from saturate.language.interpreter import Scope
 from saturate.rules.parser import MAX_PATTERN_NODES, Declaration, RuleReader, prelude, tree_size
 from saturate.rules.rule import matchable_left
 from saturate.targets.checks import check_definition, check_selection, check_setting
@@ -18,8 +18,6 @@ from saturate.targets.model import DESTINATION as DESTINATION
 from saturate.targets.model import Cost, Definition, Hazard, Machine, OperandKind, Parameter, Role, Selection
 from saturate.targets.template import Template, filled_from
 
-VERSION = 1
-"""Of the file format. A file may state its own as `version = 1`."""
 MAX_COST, MAX_SLOTS = 1e6, 16
 
 
@@ -124,21 +122,6 @@ class TargetReader(RuleReader):
         outer, self.source = self.source, source
         self.description = self.read(text, self.scope) or self.description
         self.source = outer
-
-    def parse(self, text: str) -> list[ast.stmt]:
-        """Looks at the version first, because anything else in a newer file might be misread."""
-        statements = super().parse(text)
-        for statement in statements:
-            match statement:
-                case ast.Assign([ast.Name("version")], ast.Constant(int() as version)) if version >= 1:
-                    if version > VERSION:
-                        raise SourceError(
-                            f"{self.place(statement)}: this target file is of version {version}, and this "
-                            f"saturate reads up to version {VERSION}; upgrade saturate-gpu"
-                        )
-                case ast.Assign([ast.Name("version")]):
-                    raise SourceError(f"{self.place(statement)}: the version is a whole number, from 1 up")
-        return statements
 
     # Functions that a file calls
 
