@@ -163,8 +163,8 @@ def optimize_many(
 ) -> list[Result | Failure]:
     """`optimize` for each program, with its options, in order. A program that fails gives a `Failure`.
 
-    The work goes to `executor` if there is one, else to `jobs` processes (default: all cores). Processes import
-    the calling script, so call this under `if __name__ == "__main__":`.
+    The work goes to `executor` if there is one, else to `jobs` processes (default: all cores). Processes
+    import the calling script, so call this under `if __name__ == "__main__":`.
     """
     entries = [as_program(program) for program in programs]
     job: Job[Result] = partial(_optimize, target, options)

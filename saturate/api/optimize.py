@@ -45,9 +45,9 @@ def optimize(
 ) -> Result:
     """The cheapest instructions found for a program, an expression or a list of them.
 
-    `effort` is `fast`, `default` or `max`. `math` is `strict` (bit-exact), `contract` or `fast`. `rules` lists
-    rulesets by name or file in place of the shipped ones, for which `"default"` stands. With a `time_limit`
-    in seconds the best so far is returned; without one, the same input always gives the same result.
+    `effort` is `fast`, `default` or `max`. `math` is `strict` (bit-exact), `contract` or `fast`. `rules`
+    lists rulesets by name or file in place of the shipped ones, for which `"default"` stands. With a
+    `time_limit` in seconds the best so far is returned; without one, the same input gives the same result.
     """
     start, deadline = time.monotonic(), deadline_of(time_limit)
     program, gpu = as_program(program), find_target(target)

@@ -41,7 +41,7 @@ def _depth_first(code: Code, outputs: Sequence[Value]) -> list[Step]:
 
 
 def _hurry_releases(code: Code, order: list[Step], few: int) -> list[Step]:
-    """The same order, but a step that is among the last few uses of a value goes as soon as its operands exist."""
+    """The same order, but one of the last few uses of a value goes as soon as its operands exist."""
     constants = set[Value]()
     for step in order:
         if constants.issuperset(step.sources):

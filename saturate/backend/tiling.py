@@ -159,7 +159,7 @@ class Tiling:
                 kept.setdefault(key, []).append(cost)
                 self._add(number, tuple(map(self._class, needs)), cost, tile)
 
-        # Most tiles only repeat another at no less cost, which often shows before they are matched or spelled.
+        # Most tiles only repeat another at no less cost, which often shows before they are spelled out.
         alone = {
             op: self._plain_needs(rows[0])
             for op, rows in graph.tables.get(eclass, {}).items()

@@ -25,7 +25,6 @@ def run(args: argparse.Namespace) -> int:
         return 0
     for eclass, node in record["choices"].items():
         print(f"{eclass}: {node}")
-    print(
-        f"cost {record['cost']:g}; nothing in this e-graph costs less than {record['lower_bound']:g} ({record['stop_reason']})"
-    )
+    bound = f"nothing in this e-graph costs less than {record['lower_bound']:g}"
+    print(f"cost {record['cost']:g}; {bound} ({record['stop_reason']})")
     return 0

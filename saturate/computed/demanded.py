@@ -41,26 +41,28 @@ def _operand_demands(node: Expr, demand: int) -> list[int]:
     return [ALL] * len(args)
 
 
-def _stripped(node: Expr, demand: int) -> Expr:
+def _bypass(node: Expr, demand: int) -> Expr | None:
     """An operand of the node, or of that, which agrees with it on the demanded bits."""
-    while node.type.signless is u32 and len(node.args) == 2:
-        name, (first, second) = node.op.name, node.args
-        if name == "and" and second.bits is not None and not demand & ~second.bits & ~bits_known(first).zeros:
-            node = first
-        elif name in ("or", "xor") and not demand & ~bits_known(second).zeros:
-            node = first
-        elif name in ("or", "xor") and not demand & ~bits_known(first).zeros:
-            node = second
-        elif (
-            name == "shr"
-            and first.op.name == "shl"
-            and second.bits is not None
-            and first.args[1] is second
-            and demand <= ALL >> second.bits % 32
-        ):
-            node = first.args[0]
-        else:
-            break
+    if node.type.signless is not u32 or len(node.args) != 2:
+        return None
+    name, (first, second) = node.op.name, node.args
+    if name == "and" and second.bits is not None:
+        return None if demand & ~second.bits & ~bits_known(first).zeros else first
+    if name in ("or", "xor"):
+        return next(
+            (x for x, idle in (node.args, (second, first)) if not demand & ~bits_known(idle).zeros), None
+        )
+    is_extension = name == "shr" and first.op.name == "shl" and first.args[1] is second
+    return (
+        first.args[0]
+        if is_extension and second.bits is not None and demand <= ALL >> second.bits % 32
+        else None
+    )
+
+
+def _stripped(node: Expr, demand: int) -> Expr:
+    while (operand := _bypass(node, demand)) is not None:
+        node = operand
     return node
 
 

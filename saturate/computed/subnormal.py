@@ -73,7 +73,7 @@ def offset_sum(terms: Terms, constant: int) -> tuple[Expr, int] | None:
     for inside in (constant, 0, -low):
         if (whole := whole_sum(terms, inside, None, (low + inside, high + inside))) is not None:
             return whole, constant - inside
-        if -(1 << 15) <= low + inside and high + inside < 1 << 15:
+        if low + inside >= -(1 << 15) and high + inside < 1 << 15:
             total = _accumulated(const(1.5 * MANTISSA + inside, f32), terms, 1 / UNIT)
             raised = build("shl", u32, convert(total, f32, u32, "bitcast"), 16)
             return build("shr", i32, raised, 16), constant - inside

@@ -180,7 +180,7 @@ class Sums:
             self._pending += [part for part, _ in parts]
 
     def _without_remainders(self, sum_: Form) -> Form | None:
-        """The sum with each x % c as x - c * (x // c), if terms merge so that it is no longer than it and they."""
+        """The sum with each x % c as x - c * (x // c), where terms merge enough to pay for that."""
         expanded, count = sum_, 0
         for atom, k in sum_.terms:
             expr = self.forms.atoms[atom].expr

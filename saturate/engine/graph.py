@@ -11,6 +11,9 @@ from saturate.ir.types import DType
 from saturate.rules.greedy import FOLDING
 from saturate.rules.pattern import both_orders
 
+CONGRUENCE = "congruence"
+"""The reason given where classes merge because they hold the same operator on the same operands."""
+
 
 class Cause(NamedTuple):
     """Why a node was added or two classes were merged."""
@@ -161,10 +164,12 @@ class Graph:
             return set()
         self._merges_refreshed = len(self.merges)
         nodes, self._known = self._known.values(), {}
+        self.cause = Cause(CONGRUENCE, self.cause.iteration)
         sharpened = self._sharpened = set(map(self.find, self._sharpened))
         for node in nodes:
             key = self._key(node.op, node.args)
-            self._known.setdefault(key, node)
+            if (twin := self._known.setdefault(key, node)) is not node:
+                self.merge(twin.eclass, node.eclass)  # else its class might be left with no node
             if not sharpened.isdisjoint(key[1]):
                 self._learn(self.find(node.eclass), transfer(node.op, *[self.facts[arg] for arg in key[1]]))
         self._sharpened = set()

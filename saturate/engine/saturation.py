@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from saturate.engine.egglog_session import Match, session
-from saturate.engine.graph import Cause, Graph
+from saturate.engine.graph import CONGRUENCE, Cause, Graph
 from saturate.engine.query import Query
 from saturate.ir.opcode import Opcode
 from saturate.rules.pattern import Edge
@@ -15,8 +15,6 @@ from saturate.rules.rewrite import Rewrite
 
 type StopReason = Literal["saturated", "iteration_limit", "node_limit", "time_limit"]
 
-CONGRUENCE = "congruence"
-"""The reason given where classes merge because they hold the same operator on the same operands."""
 MAX_CLASS_SIZE = 64
 """A class gets no new nodes once it has this many nodes: joins over it would grow by a power."""
 MATCHES_PER_NODE = 0.5

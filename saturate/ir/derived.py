@@ -1,4 +1,4 @@
-"""Operators on words and bytes that stand for expressions over the others, and take every meaning from those."""
+"""Operators that stand for expressions over the others, and take every meaning from those."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, reduce

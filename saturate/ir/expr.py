@@ -151,7 +151,7 @@ class Expr:
 
 
 class _Table(dict[tuple[object, ...], "weakref.ref[Expr]"]):
-    """The expressions by structure, held weakly. Sweeping now and then is twice as quick as a callback each."""
+    """The expressions by structure, held weakly. Sweeping now and then is quicker than a callback each."""
 
     limit = 1 << 15
 

@@ -202,7 +202,8 @@ class RuleReader(Interpreter):
             raise RuleError(f"the left side has more than {MAX_PATTERN_NODES} nodes")
         if sum(node.op.commutative for node in postorder([left])) > MAX_COMMUTING_OPERATORS:
             raise RuleError(
-                f"the left side has more than {MAX_COMMUTING_OPERATORS} operators that commute, each of which doubles the search"
+                f"the left side has more than {MAX_COMMUTING_OPERATORS} operators that commute, "
+                "each of which doubles the search"
             )
         place = self.place(statement)
         if name not in self.rules:

@@ -1,4 +1,4 @@
-"""A rule instance made ready to run: its pattern, a test of its conditions, and a builder of its right side."""
+"""A rule instance made ready to run: its pattern, a test of its conditions, and its right side."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property

@@ -74,7 +74,7 @@ class Instance:
 
 
 def matchable_left(left: Expr, constants: frozenset[Expr]) -> tuple[Expr, tuple[Expr, ...], frozenset[Expr]]:
-    """A pattern with a new variable for each computed constant, the conditions on those, and all constants."""
+    """A pattern with a variable for each computed constant, the conditions on those, and all constants."""
     order, fixed = postorder([left]), set(constants)
     for node in order:
         if node.name is None and fixed.issuperset(node.args):

@@ -64,3 +64,20 @@ def test_f64_to_f16_rounds_once(computes):
 def test_constants_whose_result_is_unspecified_still_lower(target):
     for output in ("rem(u16(0), 0)", "u8(f32(1e9) * 2)", "min(f32(0), -0.0)", "i64(5) // 0"):
         assert sat.optimize(sat.parse(f"def case():\n    return {output}"), target).asm
+
+
+@pytest.mark.parametrize(
+    ("parameters", "outputs"),
+    [
+        (
+            "x: i16[0, 783]",
+            "div(x, 8), div(x, 8) // 1",
+        ),  # congruent classes, with no saturation to merge them
+        ("x: i64[-3, 3]", "rem(x, 255), x"),
+        ("x: f16", "f64(x) < 1.0"),  # a simplification that undoes a lowering
+    ],
+)
+def test_every_class_keeps_a_way_to_be_computed(parameters, outputs, assert_right):
+    result = sat.optimize(sat.parse(f"def case({parameters}):\n    return {outputs}"), "rdna3", effort="fast")
+    assert result.stats.iterations
+    assert_right(result)

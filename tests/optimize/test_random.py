@@ -19,6 +19,7 @@ def test_random_programs(target, effort, seeds, assert_right):
         assert_right(result)
         assert result.lower_bound <= result.cost <= result.baseline_cost
         assert result.asm is not None
+        assert result.stats.iterations, "the optimizer fell back on the baseline"
 
 
 @pytest.mark.parametrize("target", TARGETS)

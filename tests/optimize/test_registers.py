@@ -8,7 +8,8 @@ import pytest
 import saturate as sat
 
 TOY = """
-machine(registers={registers}, word="r{{n}}", low="r{{n}}", high="r{{n}}", pair="r{{n}}:r{{m}}", copy="copy {{d}} {{s}}")
+machine(registers={registers}, word="r{{n}}", low="r{{n}}", high="r{{n}}",
+        pair="r{{n}}:r{{m}}", copy="copy {{d}} {{s}}")
 include("words")
 
 @instruction("load {{d}} {{k:hex}}", cost(0))
@@ -24,7 +25,8 @@ for name, op in (("add", add), ("xor", xor), ("or", or_), ("shl", shl), ("shr", 
 def add_long(a: u64, b: u64):
     return a + b
 
-@instruction("xor {{t0}} {{a}} {{b}}\\nadd {{d}} {{t0}} {{a}}\\nadd {{d}} {{d}} {{b}}", cost(1), temporaries=(u32,))
+@instruction("xor {{t0}} {{a}} {{b}}\\nadd {{d}} {{t0}} {{a}}\\nadd {{d}} {{d}} {{b}}",
+             cost(1), temporaries=(u32,))
 def several_lines(a: u32, b: u32):
     return (a ^ b) + a + b
 """
@@ -37,10 +39,7 @@ def execute(listing, registers):
 
     for line in listing.splitlines():
         name, to, *sources = line.split()
-        if name == "load":
-            value = int(sources[0], 16)
-        else:
-            value = OPERATIONS[name](*map(read, sources))
+        value = int(sources[0], 16) if name == "load" else OPERATIONS[name](*map(read, sources))
         for k, register in enumerate(to.split(":")):
             registers[register] = value >> 32 * k & 0xFFFFFFFF
 

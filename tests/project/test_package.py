@@ -11,7 +11,8 @@ def test_solvers_and_viewers_load_only_when_needed():
 import sys, saturate as sat
 assert "numpy" not in sys.modules
 sat.optimize(sat.var("i", sat.u32) // 3, effort="fast").asm
-print(*sorted({"egglog", "ortools", "z3", "bitwuzla", "networkx", "pandas", "anywidget", "lark"} & sys.modules.keys()))
+heavy = {"egglog", "ortools", "z3", "bitwuzla", "networkx", "pandas", "anywidget", "lark"}
+print(*heavy.intersection(sys.modules))
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -79,6 +79,6 @@ def test_a_licence_keeps_a_rule_out_of_strict_math():
     ],
 )
 def test_a_malformed_rule_is_refused_with_its_place(text, message):
-    with pytest.raises(sat.InputError, match="^rules:") as refusal:
+    with pytest.raises(sat.InputError, match=r"^rules:") as refusal:
         parse_rules("x, y = var(u32)\nf = var(f32)\nc = const(u32)\n" + text)
     assert message in str(refusal.value)
