@@ -167,6 +167,8 @@ def optimize_many(
     import the calling script, so call this under `if __name__ == "__main__":`.
     """
     entries = [as_program(program) for program in programs]
+    if isinstance(options.get("rules"), Iterator):
+        options["rules"] = list(options["rules"])
     job: Job[Result] = partial(_optimize, target, options)
     job(Program(const(0, u32)))  # a bad option is one error, not a failure for each program
     return list(run_each(job, entries, jobs, executor))

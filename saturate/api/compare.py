@@ -11,6 +11,7 @@ import rulesets
 from saturate.api.batch import run_each
 from saturate.api.optimize import deadline_of, optimize
 from saturate.api.result import Result
+from saturate.backend.decoding import decode
 from saturate.backend.registers import allocate
 from saturate.backend.tiling import Tiling
 from saturate.errors import InputError, SaturateError, unknown
@@ -112,7 +113,7 @@ def _by_extractor(
     for name in extractors:
         start = time.monotonic()
         found = extract.EXTRACTORS[name](tiling.problem, extract.Limits(work, options["time_limit"]))
-        seconds, code = time.monotonic() - start, tiling.code(found.choices)
+        seconds, code = time.monotonic() - start, decode(tiling, found.choices)
         listing = allocate(code)
         yield row._replace(
             extractor=name,

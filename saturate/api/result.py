@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from saturate.api.pickling import reduce_result
 from saturate.backend.registers import Listing
 from saturate.engine.saturation import Stats
 from saturate.ir.program import Program
 from saturate.pipeline.prepare import Layout
-from saturate.pipeline.select import Run
+from saturate.pipeline.search import Outcome
 from saturate.targets.target import Target
 from saturate.views.egraph import EGraph
 
@@ -18,15 +18,6 @@ if TYPE_CHECKING:
     from saturate.prove import Verdict
 
 VERIFY_SECONDS = 20.0
-
-
-class Outcome(NamedTuple):
-    best: Run
-    last: Run
-    """The most thorough run, whose e-graph the bound and the statistics are about."""
-    baseline_cost: float
-    is_cut: bool
-    """Whether the time limit ended the search."""
 
 
 def _plain(number: float) -> float:

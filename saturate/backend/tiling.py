@@ -12,7 +12,6 @@ from operator import le
 from typing import NamedTuple
 
 import extract
-from saturate.backend.code import Code, Step, Use, Value
 from saturate.backend.patterns import HALF, MODIFIER, WHOLE, Match, Owner, Shape, patterns_of
 from saturate.deadline import checkpoint
 from saturate.engine.graph import Graph
@@ -69,15 +68,17 @@ class Tiling:
         self._with_forms: dict[int, bool] = {}
         self._shapes: dict[int, Shape] = {}
         self._options: dict[tuple[int, OperandKind, bool], Options] = {}
-        self._classes: dict[Need, int] = {}
-        self._keys: list[Need] = []
-        self._tiles: list[Tile | None] = []
+        self.classes: dict[Need, int] = {}
+        self.keys: list[Need] = []
+        """What each class of the problem stands for; `classes` is the way back."""
+        self.tiles: list[Tile | None] = []
+        """The tile behind each node of the problem; None for an input or a choice of operand form."""
         self._nodes: list[extract.Node] = []
-        self._roots = list(map(graph.find, roots))
+        self.roots = list(map(graph.find, roots))
 
-        numbers = list(map(self._class, self._roots))
+        numbers = list(map(self._class, self.roots))
         arrived = set(map(graph.class_of, inputs))
-        for number, key in enumerate(self._keys):  # it grows as tiles ask for operands
+        for number, key in enumerate(self.keys):  # it grows as tiles ask for operands
             checkpoint()
             if isinstance(key, tuple):
                 for registers in key:
@@ -92,16 +93,16 @@ class Tiling:
         return () if eclass in self._opaque else self.graph.operands(eclass, op)
 
     def _class(self, key: Need) -> int:
-        if (number := self._classes.get(key)) is None:
-            number = self._classes[key] = len(self._keys)
-            self._keys.append(key)
+        if (number := self.classes.get(key)) is None:
+            number = self.classes[key] = len(self.keys)
+            self.keys.append(key)
         return number
 
     def _add(
         self, number: int, children: tuple[int, ...], cost: tuple[float, ...], tile: Tile | None
     ) -> None:
         self._nodes.append(extract.Node(number, children, cost))
-        self._tiles.append(tile)
+        self.tiles.append(tile)
 
     def _shape(self, eclass: int) -> Shape:
         if (shape := self._shapes.get(eclass)) is None:
@@ -207,8 +208,7 @@ class Tiling:
                 is_plain = patterns.has_free_constants if is_constant else not self._has_open_forms(operand)
                 if kind and (operand == eclass or not is_plain):
                     choices = [
-                        each.registers
-                        for each in self._options_of(operand, kind, operand == eclass).spellings
+                        each.registers for each in self.options_of(operand, kind, operand == eclass).spellings
                     ]
                     if not choices:
                         return None
@@ -228,10 +228,10 @@ class Tiling:
         if (answer := known.get(key)) is None:
             if len(known) >= REMEMBERED_OPERANDS:
                 known.clear()
-            answer = known[key] = kind is None or bool(self._options_of(eclass, kind, False).spellings)
+            answer = known[key] = kind is None or bool(self.options_of(eclass, kind, False).spellings)
         return answer
 
-    def _options_of(self, eclass: int, kind: OperandKind, is_result: bool) -> Options:
+    def options_of(self, eclass: int, kind: OperandKind, is_result: bool) -> Options:
         """`is_result`: the operand is the very value being computed, so its own register won't do."""
         key = (eclass, kind, is_result)
         if (options := self._options.get(key)) is None:
@@ -260,7 +260,7 @@ class Tiling:
                 elif parameter.kind is None:
                     choices.append([] if is_result and operand == eclass else [operand])
                 else:
-                    inner = self._options_of(operand, parameter.kind, is_result and operand == eclass)
+                    inner = self.options_of(operand, parameter.kind, is_result and operand == eclass)
                     choices.append([*inner.spellings, *filter(None, [inner.without_literal])])
             for args in product(*choices):
                 registers, literal = list[int](), None
@@ -287,73 +287,6 @@ class Tiling:
             )
         return min(tiles, key=lambda tile: self.target.cost_of(tile[0].definition).usage)
 
-    def code(self, choices: dict[int, int]) -> Code:
-        """The machine code of an extraction's choices."""
-        return _Decoder(self, choices).code()
-
 
 def _is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:
     return len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1] and rows[0][2:] == rows[1][2:])
-
-
-class _Decoder:
-    def __init__(self, tiling: Tiling, choices: dict[int, int]) -> None:
-        self._tiling, self._choices, self._graph = tiling, choices, tiling.graph
-        self._steps: list[Step] = []
-        self._values: dict[int, Value] = {}
-        self._literals: set[int] = set()
-
-    def code(self) -> Code:
-        tiling, inputs = self._tiling, {}
-        for variable in tiling.inputs:
-            eclass = self._graph.class_of(variable)
-            value = Value(variable.type.signless, -1 if eclass is None else eclass)
-            inputs[value] = variable
-            if eclass is not None and self._graph.constants[eclass] is None:
-                self._values[eclass] = value
-        for number, node in self._choices.items():
-            key, tile = tiling._keys[number], tiling._tiles[node]
-            if tile and isinstance(key, int) and key not in self._values:
-                self._emit(key, tile)
-        return Code(tiling.target, inputs, self._steps, [self._values[root] for root in tiling._roots])
-
-    def _emit(self, eclass: int, tile: Tile) -> None:
-        outer, self._literals = self._literals, set()
-        inner: tuple[Use, ...] = ()
-        for match in tile:
-            pairs = list(zip(match.definition.parameters, match.operands, strict=True))[len(inner) :]
-            args = [self._operand(operand, parameter.kind, eclass) for parameter, operand in pairs]
-            inner = (_use(match, (*inner, *args)),)
-        self._values[eclass] = Value(self._graph.types[eclass], eclass)
-        self._steps.append(Step(self._values[eclass], inner[0]))
-        self._literals = outer
-
-    def _operand(self, operand: int | Expr, kind: OperandKind | None, result: int) -> Use | Value | Expr:
-        if kind is None or isinstance(operand, Expr):
-            return self._spelled(operand)
-        tiling = self._tiling
-        options = tiling._options_of(operand, kind, operand == result)
-        spelling = options.spellings[0]
-        if len(options.spellings) > 1:
-            number = tiling._classes[tuple(each.registers for each in options.spellings)]
-            chosen = tuple(tiling._keys[child] for child in tiling._nodes[self._choices[number]].children)
-            spelling = next(each for each in options.spellings if each.registers == chosen)
-        if spelling.literal is not None:
-            if len(self._literals | {spelling.literal}) <= tiling.target.machine.literals:
-                self._literals.add(spelling.literal)
-            elif options.without_literal:
-                spelling = options.without_literal
-        return self._spelled(spelling)
-
-    def _spelled(self, arg: Spelling | int | Expr) -> Use | Value | Expr:
-        if isinstance(arg, Spelling):
-            return _use(arg.match, tuple(map(self._spelled, arg.args)))
-        if isinstance(arg, Expr):
-            return arg
-        if arg not in self._values:
-            self._emit(arg, self._tiling.loader(arg))
-        return self._values[arg]
-
-
-def _use(match: Match, args: tuple[Use | Value | Expr, ...]) -> Use:
-    return Use(match.definition, args, tuple(match.pattern.covered(match.row)))

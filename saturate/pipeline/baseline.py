@@ -2,6 +2,7 @@
 
 import extract
 from saturate.backend import convention
+from saturate.backend.decoding import decode
 from saturate.backend.tiling import Tiling
 from saturate.engine.saturation import Stats
 from saturate.errors import UnsupportedError
@@ -41,7 +42,7 @@ class Baseline:
         self.cost = self._extraction.cost
 
     def run(self) -> Run:
-        code = self._tiling.code(self._extraction.choices)
+        code = decode(self._tiling, self._extraction.choices)
         return Run(
             self._tiling.graph, self._classes, self._extraction, code, Stats("iteration_limit"), self._trace
         )

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import extract
 from saturate.backend.code import Code
+from saturate.backend.decoding import decode
 from saturate.backend.registers import Listing, allocate
 from saturate.backend.tiling import Tiling
 from saturate.deadline import checkpoint
@@ -83,5 +84,5 @@ def optimized(
         extraction = extractor(tiling.problem, effort.extraction_limits(len(tiling.problem.nodes), seconds))
     except extract.NoChoiceError:
         return None
-    code = tiling.code(extraction.choices)
+    code = decode(tiling, extraction.choices)
     return Run(graph, list(map(graph.find, roots)), extraction, code, stats, draft.trace)

@@ -7,6 +7,7 @@ from functools import cached_property
 import extract
 from extract.problem import Problem
 from saturate.backend.code import Code, Step
+from saturate.backend.decoding import decode
 from saturate.backend.registers import allocate
 from saturate.backend.tiling import Tiling
 from saturate.errors import UnsupportedError
@@ -36,7 +37,7 @@ class Choice:
 
     def _extracted(self) -> Code:
         try:
-            return self.tiling.code(extract.exact(self.tiling.problem, LIMITS).choices)
+            return decode(self.tiling, extract.exact(self.tiling.problem, LIMITS).choices)
         except extract.NoChoiceError:
             raise UnsupportedError(f"{self.target.name} lacks instructions for this e-graph") from None
 
@@ -59,7 +60,7 @@ class Choice:
         return usages
 
     def _as_tree(self, eclass: int) -> list[tuple[float, ...]]:
-        needed, usages = {self.tiling._classes.get(eclass)}, []
+        needed, usages = {self.tiling.classes.get(eclass)}, []
         for number, index in reversed(self._trees.items()):
             if number in needed:
                 node = self.tiling.problem.nodes[index]

@@ -41,9 +41,9 @@ def operators(snapshot: Snapshot) -> dict[str, Any]:
 
 def instructions(tiling: Tiling) -> dict[str, Any]:
     """The extraction problem. A class is a value in a register, or a choice of how to write an operand."""
-    names = [f"e{key}" if isinstance(key, int) else f"operand{k}" for k, key in enumerate(tiling._keys)]
+    names = [f"e{key}" if isinstance(key, int) else f"operand{k}" for k, key in enumerate(tiling.keys)]
     classes: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
-    for node, tile in zip(tiling.problem.nodes, tiling._tiles, strict=True):
+    for node, tile in zip(tiling.problem.nodes, tiling.tiles, strict=True):
         name = names[node.eclass]
         free = "input" if name.startswith("e") else "operand"
         op = "+".join(match.definition.name for match in tile) if tile else free
@@ -53,7 +53,5 @@ def instructions(tiling: Tiling) -> dict[str, Any]:
     for name, entries in classes.items():
         if not entries:  # the format has no empty class; a node that needs itself is never chosen
             entries.append(_entry("unavailable", name, [name], nothing if nothing[1:] else 0))
-    types = {
-        f"e{key}": {"type": tiling.graph.types[key].name} for key in tiling._keys if isinstance(key, int)
-    }
+    types = {f"e{key}": {"type": tiling.graph.types[key].name} for key in tiling.keys if isinstance(key, int)}
     return _document(classes, [names[root] for root in tiling.problem.roots], types)
