@@ -51,7 +51,7 @@ class Provenance:
                 self._sizes[node] = min(1 + sum(self._sizes.get(arg, 0) for arg in node.args), 99)
             if node not in self._sizes or (self._sources and self._sources[-1] is node):
                 needed |= dict.fromkeys(node.args)
-        for node in needed:
+        for node in needed | dict.fromkeys(self._sources):
             if self._sizes.get(node, 0) > 1:
                 shapes = self._shapes(self._origins[node], self._sizes[node])
                 yield from (Step(REASON, node, shape) for shape in shapes if shape is not node)

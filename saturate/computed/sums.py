@@ -82,7 +82,7 @@ class Sums:
         return bool(node.args and terms) and self.forms.atoms[terms[0][0]].expr is not node
 
     def _goals(self, roots: Sequence[Expr]) -> tuple[list[Form], list[Form]]:
-        """The sums that something other than a sum needs, and those that several sums need."""
+        """The sums that something other than a sum needs, and those that may be worth keeping whole."""
         self._read(roots)
         needed, uses = dict.fromkeys(roots), Counter[Expr]()
         for node in postorder(roots):
@@ -90,7 +90,9 @@ class Sums:
             if not self._is_sum(node):
                 needed |= dict.fromkeys(node.args)
         goals = dict.fromkeys(self.forms.of[node] for node in needed if self._is_sum(node))
-        shared = [self.forms.of[node] for node, count in uses.items() if count > 1 and self._is_sum(node)]
+        # An `or` of disjoint fields is a sum too, but often one instruction, such as a rotate.
+        whole = (node for node, count in uses.items() if count > 1 or node.op.name == "or")
+        shared = [self.forms.of[node] for node in whole if self._is_sum(node)]
         return list(goals), [part for part in shared if part not in goals]
 
     def _expr(self, sum_: Form) -> Expr:
