@@ -47,6 +47,8 @@ class _Decoder:
         if kind is None or isinstance(operand, Expr):
             return self._spelled(operand)
         tiling = self._tiling
+        if operand != result and (form := tiling.plain_form(operand, kind)):
+            return Use(form, (self._values[operand],), ())
         options = tiling.options_of(operand, kind, operand == result)
         spelling = options.spellings[0]
         if len(options.spellings) > 1:

@@ -104,10 +104,10 @@ class Patterns:
         loaders = [entry for entry in target.instructions if all(p.is_constant for p in entry.parameters)]
         self.has_free_constants = not any(any(target.cost_of(entry).usage) for entry in loaders)
         kinds = {p.kind for entry in target.definitions for p in entry.parameters if p.kind}
-        plain = {entry.kind for entry in target.definitions if _is_plain_register(entry)}
-        self.any_register = {None, *(kind for kind in kinds if not plain.isdisjoint(kind.closure))}
-        """The operand kinds that take whatever is in a register."""
-        self.fitting: dict[tuple[OperandKind | None, Facts], bool] = {}
+        plain = [entry for entry in reversed(target.definitions) if _is_plain_register(entry)]
+        self.plain_forms = {kind: entry for kind in kinds for entry in plain if entry.kind in kind.closure}
+        """For each operand kind that takes whatever is in a register, the first form that does."""
+        self.fitting: dict[tuple[OperandKind, Facts], bool] = {}
         """Whether a value with those facts can be an operand of that kind, as far as it has been asked."""
         self.candidates = lru_cache(maxsize=1 << 14)(self._candidates)
         self.has_forms = lru_cache(maxsize=1 << 12)(self._has_forms)

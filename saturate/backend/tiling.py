@@ -19,7 +19,7 @@ from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
 from saturate.rules.pattern import Edge
-from saturate.targets.model import OperandKind
+from saturate.targets.model import Definition, OperandKind
 from saturate.targets.target import Target
 
 MAX_MODIFIERS = 3
@@ -164,7 +164,7 @@ class Tiling:
         alone = {
             op: self._plain_needs(rows[0])
             for op, rows in graph.tables.get(eclass, {}).items()
-            if _is_one_node(rows)
+            if is_one_node(rows)
         }
         may_be_bare = shape[1] or self._patterns.has_forms(shape)
         for matcher in self._patterns.candidates(WHOLE, shape):
@@ -214,7 +214,7 @@ class Tiling:
                         return None
                     needs += choices[0] if len(choices) == 1 else [tuple(choices)]
                 elif operand == eclass or not (
-                    kind in patterns.any_register or self._is_of_kind(operand, kind)
+                    not kind or kind in patterns.plain_forms or self._is_of_kind(operand, kind)
                 ):
                     return None
                 elif not (is_constant and is_plain):
@@ -222,14 +222,19 @@ class Tiling:
             first = 1
         return needs
 
-    def _is_of_kind(self, eclass: int, kind: OperandKind | None) -> bool:
+    def _is_of_kind(self, eclass: int, kind: OperandKind) -> bool:
         """For a constant or a class that only its own register gives, where the facts alone decide."""
         known, key = self._patterns.fitting, (kind, self.graph.facts[eclass])
         if (answer := known.get(key)) is None:
             if len(known) >= REMEMBERED_OPERANDS:
                 known.clear()
-            answer = known[key] = kind is None or bool(self.options_of(eclass, kind, False).spellings)
+            answer = known[key] = bool(self.options_of(eclass, kind, False).spellings)
         return answer
+
+    def plain_form(self, eclass: int, kind: OperandKind) -> Definition | None:
+        """The form for an operand that can only be its own register, if the kind takes any register."""
+        is_plain = self.graph.constants[eclass] is None and not self._has_open_forms(eclass)
+        return self._patterns.plain_forms.get(kind) if is_plain else None
 
     def options_of(self, eclass: int, kind: OperandKind, is_result: bool) -> Options:
         """`is_result`: the operand is the very value being computed, so its own register won't do."""
@@ -288,5 +293,5 @@ class Tiling:
         return min(tiles, key=lambda tile: self.target.cost_of(tile[0].definition).usage)
 
 
-def _is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:
+def is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:
     return len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1] and rows[0][2:] == rows[1][2:])

@@ -15,7 +15,7 @@ from saturate.errors import SaturateError
 COMMANDS = ("optimize", "simplify", "compare", "view", "prove", "extract", "pcode")
 """Each is a module here with a docstring, `configure(parser)` and `run(args) -> exit status`."""
 BAD_INPUT, INTERRUPTED = 2, 130
-YOUNG_OBJECTS = 100_000
+YOUNG_OBJECTS = 500_000
 """Between garbage collections. At Python's 700 they take a fifth of a run, and find next to nothing."""
 
 

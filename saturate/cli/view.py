@@ -6,7 +6,6 @@ from pathlib import Path
 
 from saturate.cli import common
 from saturate.errors import InputError
-from saturate.views.egraph import MAX_CLASSES
 
 SUFFIXES = (".html", ".htm", ".svg", ".dot", ".gv", ".json")
 
@@ -21,9 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-classes",
         type=common.positive(int),
-        default=MAX_CLASSES,
         metavar="N",
-        help="classes to draw around the extracted program (default: %(default)s)",
+        help="classes to draw around the extracted program",
     )
 
 
@@ -31,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from saturate.api.optimize import optimize
     from saturate.frontends.batch import one_program
     from saturate.frontends.files import read_programs, source_name, write_text
+    from saturate.views.egraph import MAX_CLASSES
 
     if (suffix := Path(args.output).suffix.lower()) not in SUFFIXES:
         raise InputError(
@@ -49,11 +48,11 @@ def run(args: argparse.Namespace) -> int:
     if suffix == ".json":
         text = json.dumps(egraph.to_json(result.target)) + "\n"
     elif suffix == ".svg":
-        text = egraph.to_svg(max_classes=args.max_classes)
+        text = egraph.to_svg(max_classes=args.max_classes or MAX_CLASSES)
     elif suffix in (".dot", ".gv"):
-        text = egraph.to_dot(max_classes=args.max_classes)
+        text = egraph.to_dot(max_classes=args.max_classes or MAX_CLASSES)
     else:
-        text = egraph.to_html(max_classes=args.max_classes)
+        text = egraph.to_html(max_classes=args.max_classes or MAX_CLASSES)
     write_text(args.output, text)
     print(f"wrote {args.output}: {result.summary}")
     return 0

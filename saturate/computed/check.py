@@ -1,17 +1,26 @@
 """Every computed rewrite is checked, instance by instance, before the optimizer may use it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
 from saturate.errors import EngineError
 from saturate.ir.evaluate import value_of
-from saturate.ir.expr import Expr, postorder
+from saturate.ir.expr import Expr, postorder, var
 from saturate.ir.numerics import Array, bits_of
 from saturate.ir.sampling import sample
+from saturate.ir.types import DType
 from saturate.rules.greedy import Step
 
 LANES = 64
+
+
+@lru_cache(maxsize=1 << 10)
+def _lanes(type_: DType, bounds: tuple[int, int] | None, seed: int) -> Array:
+    """Drawing values takes longer than most checks, and programs' inputs are much alike."""
+    [values] = sample([var("input", type_, bounds)], LANES, seed).values()
+    return values
 
 
 class Checker:
@@ -29,7 +38,7 @@ class Checker:
                     values[node] = value_of(node, values)
                 else:
                     self._seed += 1
-                    values |= sample([node], LANES, self._seed)
+                    values[node] = _lanes(node.type, node.range, self._seed)
         for reason, before, after in steps:
             first, second = values[before], values[after]
             if first.tobytes() != second.tobytes() and np.any(_differ(first, second)):

@@ -1,9 +1,11 @@
 """What the program costs if nothing is rewritten or fused."""
 
+from functools import lru_cache
+
 import extract
 from saturate.backend import convention
 from saturate.backend.decoding import decode
-from saturate.backend.tiling import Tiling
+from saturate.backend.tiling import Tiling, is_one_node
 from saturate.engine.saturation import Stats
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr, postorder
@@ -13,6 +15,38 @@ from saturate.pipeline.prepare import Layout
 from saturate.pipeline.select import Run, seeded
 from saturate.rules.greedy import Step
 from saturate.targets.target import Target
+
+REMEMBERED_OPERATORS = 1 << 13
+
+
+@lru_cache(maxsize=32)
+def _known_prices(target: Target) -> dict[tuple[object, ...], list[tuple[tuple[float, ...], list[int]]]]:
+    return {}
+
+
+class _Pricing(Tiling):
+    """Costs without the tiles. An operator on its own costs the same wherever its operands' facts are."""
+
+    def _cover(self, number: int, eclass: int) -> None:
+        graph, known = self.graph, _known_prices(self.target)
+        nodes = [(op, rows[0]) for op, rows in graph.tables.get(eclass, {}).items() if is_one_node(rows)]
+        op, args = nodes[0] if nodes else (None, ())
+        is_apart = all(arg in self._opaque or graph.constants[arg] is not None for arg in args)
+        if not (op and is_apart and len(graph.tables[eclass]) == 1):
+            return super()._cover(number, eclass)
+        key = (op, graph.facts[eclass], *[graph.facts[arg] for arg in args], *map(args.index, args))
+        if (prices := known.get(key)) is not None:
+            for cost, positions in prices:
+                self._add(number, tuple([self._class(args[k]) for k in positions]), cost, None)
+            return None
+        start = len(self._nodes)
+        super()._cover(number, eclass)
+        tiles = [(node.cost, [self.keys[child] for child in node.children]) for node in self._nodes[start:]]
+        if all(need in args for _, needs in tiles for need in needs):
+            if len(known) >= REMEMBERED_OPERATORS:
+                known.clear()
+            known[key] = [(cost, list(map(args.index, needs))) for cost, needs in tiles]
+        return None
 
 
 class Baseline:
@@ -32,20 +66,20 @@ class Baseline:
             x.args[0] for x in images if x.op.name == "cast" and x.type.is_integer and x.type.bits < 32
         ]
         opaque = {eclass for image in images if (eclass := graph.class_of(image)) is not None}
-        self._tiling = Tiling(graph, target, list(layout.inputs), self._classes, opaque)
+        self._problem = graph, target, list(layout.inputs), self._classes, opaque
+        pricing = _Pricing(*self._problem)
         try:
-            self._extraction = extract.tree(self._tiling.problem)
+            self.cost = extract.tree(pricing.problem).cost
         except extract.NoChoiceError:
             raise UnsupportedError(
-                f"{target.name} has no instruction for {_uncovered(self._tiling, roots)}"
+                f"{target.name} has no instruction for {_uncovered(pricing, roots)}"
             ) from None
-        self.cost = self._extraction.cost
 
     def run(self) -> Run:
-        code = decode(self._tiling, self._extraction.choices)
-        return Run(
-            self._tiling.graph, self._classes, self._extraction, code, Stats("iteration_limit"), self._trace
-        )
+        tiling = Tiling(*self._problem)
+        extraction = extract.tree(tiling.problem)
+        code = decode(tiling, extraction.choices)
+        return Run(tiling.graph, self._classes, extraction, code, Stats("iteration_limit"), self._trace)
 
 
 def _uncovered(tiling: Tiling, roots: list[Expr]) -> str:

@@ -5,6 +5,11 @@ from random_programs import random_program
 from support import corpus
 
 import saturate as sat
+from saturate.pipeline.baseline import Baseline
+from saturate.pipeline.phases import phases_of
+from saturate.pipeline.prepare import lay_out
+from saturate.pipeline.search import Outcome
+from saturate.rules.rule import licences_of
 
 TARGETS = ["agx", "rdna3"]
 
@@ -61,3 +66,14 @@ def test_max_is_never_dearer_than_default(target):
     for seed in range(400, 406):
         program = random_program(seed, doubles=False)
         assert sat.optimize(program, target, effort="max").cost <= sat.optimize(program, target).cost
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_baseline_is_a_real_listing_of_that_cost(target, assert_right):
+    gpu = sat.target(target)
+    phases = phases_of((gpu.ruleset,), licences_of("strict"))
+    for seed in range(600, 680):
+        layout = lay_out(program := random_program(seed, doubles=False), gpu)
+        run = (baseline := Baseline(layout, gpu, phases)).run()
+        assert run.code.cost == baseline.cost
+        assert_right(sat.Result(program, "strict", layout, Outcome(run, run, baseline.cost, False), 0))
