@@ -122,7 +122,7 @@ class Generator:
                 self.operand(type_), rng.choice([t for t in (*INTEGERS, *self.types) if t.bits == type_.bits])
             )
         if type_.is_float:
-            # The judge wants f64 exp2 and log2 correctly rounded, which no short series is.
+            # A checker that compares bits wants f64 exp2 and log2 correctly rounded, which no series is.
             rough = [name for name in APPROXIMATIONS if type_ is not f64 or name not in ("exp2", "log2")]
             names = rough if rng.random() < 0.12 else FLOAT_OPERATORS + EXTENSIONS["float"] * self.extensions
         else:
