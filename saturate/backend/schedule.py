@@ -5,28 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from saturate.backend.code import Code, Step, Value
 
-FEW_USES = 4
+SHALLOW = 24
+"""A value with no longer a chain of instructions behind it waits until it is needed."""
 
 
 def schedules(code: Code) -> Iterator[list[Step]]:
     """Orders to try until one fits the registers, the most readable first."""
-    order = _depth_first(code, code.outputs)
-    yield order
-    yield _hurry_releases(code, order, 1)
-    yield _hurry_releases(code, order, FEW_USES)
-    # Long computations use inputs up, while short ones mostly add to what is alive.
-    depths = dict.fromkeys(code.inputs, 0)
-    for step in code.steps:
-        depths[step.result] = 1 + max((depths[value] for value in step.sources), default=0)
-    for key in (lambda value: -depths[value], lambda value: not value.type.is_float):
-        yield _hurry_releases(code, _depth_first(code, sorted(code.outputs, key=key)), 1)
-
-
-def _depth_first(code: Code, outputs: Sequence[Value]) -> list[Step]:
-    producers = {step.result: step for step in code.steps}
-    heights: dict[Value, int] = defaultdict(int)
+    heights = dict.fromkeys(code.inputs, 0)
     for step in code.steps:
         heights[step.result] = 1 + max((heights[value] for value in step.sources), default=0)
+    order = _depth_first(code, code.outputs, heights)
+    yield order
+    yield _hurry_releases(code, order)
+    # Long chains that feed each other must advance together, each fetching its short operands as it goes.
+    deep = sorted((value for value, height in heights.items() if height > SHALLOW), key=heights.__getitem__)
+    yield _hurry_releases(code, _depth_first(code, [*deep, *code.outputs], heights))
+    # Long computations use inputs up, while short ones mostly add to what is alive.
+    for key in (lambda value: -heights[value], lambda value: not value.type.is_float):
+        yield _hurry_releases(code, _depth_first(code, sorted(code.outputs, key=key), heights))
+
+
+def _depth_first(code: Code, outputs: Sequence[Value], heights: dict[Value, int]) -> list[Step]:
+    producers = {step.result: step for step in code.steps}
     order, stack = [], [(value, False) for value in reversed(outputs)]
     entered = set[Value]()
     while stack:
@@ -40,8 +40,8 @@ def _depth_first(code: Code, outputs: Sequence[Value]) -> list[Step]:
     return order
 
 
-def _hurry_releases(code: Code, order: list[Step], few: int) -> list[Step]:
-    """The same order, but one of the last few uses of a value goes as soon as its operands exist."""
+def _hurry_releases(code: Code, order: list[Step]) -> list[Step]:
+    """The same order, but the last use of a value goes as soon as its operands exist."""
     constants = set[Value]()
     for step in order:
         if constants.issuperset(step.sources):
@@ -59,10 +59,10 @@ def _hurry_releases(code: Code, order: list[Step], few: int) -> list[Step]:
             step = waiting.pop()
             if step.result in available or not available.issuperset(step.sources):
                 continue
-            if step is first or any(uses[value] <= few and value not in constants for value in step.sources):
+            if step is first or any(uses[value] == 1 and value not in constants for value in step.sources):
                 hurried.append(step)
                 available.add(step.result)
                 uses.subtract(step.sources)
                 waiting += users[step.result]
-                waiting += [user for value in step.sources if 0 < uses[value] <= few for user in users[value]]
+                waiting += [user for value in step.sources if uses[value] == 1 for user in users[value]]
     return hurried

@@ -73,3 +73,14 @@ def test_listings_put_the_right_values_in_the_right_registers(registers, tmp_pat
         assert (result.asm is not None) == (result.registers <= registers)
         fitting += result.asm is not None
     assert fitting > 50
+
+
+def test_chains_that_feed_each_other_advance_together():
+    state, total = sat.var("state", sat.u32), sat.var("total", sat.f32)
+    for step in range(300):
+        weight = sat.f32(
+            sat.var("index", sat.u32) ^ step
+        )  # shared with nothing, so no last use pulls it forward
+        total = total + sat.f32(state >> 8) * weight
+        state = (state << 5 | state >> 27) ^ state * 33 + step
+    assert sat.optimize([total, state], "agx", effort="fast").asm is not None
