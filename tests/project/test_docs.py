@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, require_tool
 
 import saturate as sat
 
@@ -55,13 +55,24 @@ def test_transcripts_are_true(page, scratch):
                 )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_parse_and_links_lead_somewhere(page):
-    from saturate.cli import parser
-
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if any("saturate " in block for block in blocks(page, "sh"))],
+    ids=lambda page: page.name,
+)
+def test_commands_run(page, scratch):
+    """But for installing, the benchmarks and proving all rules, which have checks of their own."""
     for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith("saturate "):
-            parser().parse_args(shlex.split(re.split(r" [|>]", line)[0], comments=True)[1:])
+        program, *arguments = shlex.split(line, comments=True)
+        if program in ("saturate", "clang-22") and arguments != ["prove"]:
+            require_tool(program)
+            done = subprocess.run(line, shell=True, capture_output=True, text=True, check=False)
+            assert done.returncode == 0, (line, done.stderr)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
     for link in re.findall(
         r"\]\(([^)#:]+)(?:#[^)]*)?\)", re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
     ):
