@@ -124,6 +124,8 @@ def test_ctrl_c_ends_a_run_quietly(jobs):
         jobs,
     ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A test run that was started in the background ignores Ctrl-C, and so would its children.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
         [sys.executable, "-m", "saturate", *command], cwd=ROOT, start_new_session=True, **pipes
     ) as run:
