@@ -1,6 +1,7 @@
 """Compares machine code with the program that it was selected for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from saturate.api.optimize import deadline_of
 from saturate.backend import convention
@@ -55,6 +56,4 @@ def verify(program: Program, layout: Layout, code: Code, math: str, time_limit: 
     expected = [select(x, u32(1), 0) if x.type is bool_ else x for x in in_lanes(program).outputs]
     reference, count = signless(_as_targets_approximate(expected)), len(outputs)
     verdict = equivalent(reference, candidate[:count], candidate[count:], licences_of(math), time_limit)
-    return Verdict(
-        program.name, verdict.status, verdict.method, verdict.inputs_tested, verdict.counterexample
-    )
+    return replace(verdict, name=program.name)

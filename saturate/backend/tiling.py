@@ -213,9 +213,7 @@ class Tiling:
                     if not choices:
                         return None
                     needs += choices[0] if len(choices) == 1 else [tuple(choices)]
-                elif operand == eclass or not (
-                    not kind or kind in patterns.plain_forms or self._is_of_kind(operand, kind)
-                ):
+                elif operand == eclass or (kind and not self._is_of_kind(operand, kind)):
                     return None
                 elif not (is_constant and is_plain):
                     needs.append(operand)
@@ -224,6 +222,8 @@ class Tiling:
 
     def _is_of_kind(self, eclass: int, kind: OperandKind) -> bool:
         """For a constant or a class that only its own register gives, where the facts alone decide."""
+        if kind in self._patterns.plain_forms:
+            return True
         known, key = self._patterns.fitting, (kind, self.graph.facts[eclass])
         if (answer := known.get(key)) is None:
             if len(known) >= REMEMBERED_OPERANDS:

@@ -8,8 +8,8 @@ import numpy as np
 from saturate.errors import EngineError
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr, postorder, var
-from saturate.ir.numerics import Array, bits_of
-from saturate.ir.sampling import sample
+from saturate.ir.numerics import Array
+from saturate.ir.sampling import same_values, sample
 from saturate.ir.types import DType
 from saturate.rules.greedy import Step
 
@@ -41,12 +41,7 @@ class Checker:
                     values[node] = _lanes(node.type, node.range, self._seed)
         for reason, before, after in steps:
             first, second = values[before], values[after]
-            if first.tobytes() != second.tobytes() and np.any(_differ(first, second)):
+            if first.tobytes() != second.tobytes() and not same_values(first, second).all():
                 raise EngineError(
                     f"a fault in saturate: {reason} rewrote {before!r} as {after!r}, which differs"
                 )
-
-
-def _differ(a: Array, b: Array) -> Array:
-    differ: Array = bits_of(a) != bits_of(b)
-    return differ & ~(np.isnan(a) & np.isnan(b)) if a.dtype.kind == "f" else differ

@@ -16,7 +16,7 @@ from saturate.rules.rewrite import Rewrite
 type StopReason = Literal["saturated", "iteration_limit", "node_limit", "time_limit"]
 
 MAX_CLASS_SIZE = 64
-"""A class gets no new nodes once it has this many nodes: joins over it would grow by a power."""
+"""A class gets no new nodes once it has this many: joins over it would grow by a power."""
 MATCHES_PER_NODE = 0.5
 MIN_MATCH_LIMIT = 200
 

@@ -45,11 +45,6 @@ def maximum(a: Array, b: Array) -> Array:
     return -minimum(-a, -b) if a.dtype.kind == "f" else np.where(a < b, b, a)
 
 
-def unbounded(x: Array) -> Array:
-    """Integers as Python's, which never wrap."""
-    return x.astype(object)
-
-
 def multiply_high(a: Array, b: Array) -> Array:
     wide = f"{a.dtype.kind}8" if a.itemsize < 8 else object
     result: Array = (a.astype(wide) * b.astype(wide) >> width(a)).astype(a.dtype)

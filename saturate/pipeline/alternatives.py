@@ -47,12 +47,10 @@ def _regrouped(quotients: list[Expr], divisors: dict[Expr, list[int]]) -> Iterat
 
 
 def offer_alternatives(draft: Draft, target: Target, breadth: int) -> None:
-    def everything() -> list[Expr]:
-        return [*draft.roots, *(step.after for step in draft.equalities if step.after.type.bits <= 32)]
-
     draft.offer(divisions(draft.expressions()))
     draft.offer(list(conditions.range_tests(draft.roots)))
     sums = Sums(target.machine, breadth)
-    draft.offer(sums.alternatives(everything()))
+    offered = [step.after for step in draft.equalities if step.after.type.bits <= 32]
+    draft.offer(sums.alternatives([*draft.roots, *offered]))
     draft.offer(list(Provenance(sums.forms, target.knows).alternatives(draft.roots)))
     draft.offer([*tables.lookups(draft.roots), *tables.mapped_chains(draft.roots)])

@@ -64,30 +64,28 @@ class Draft:
         self.checker.check(steps)
         self.equalities += steps
 
-    def replace(self, reason: str, roots: list[Expr]) -> bool:
-        """Takes new roots from a computed rewrite, and says whether they are new."""
+    def replace(self, reason: str, roots: list[Expr]) -> None:
+        """Takes new roots from a computed rewrite."""
         steps = [Step(reason, old, new) for old, new in zip(self.roots, roots, strict=True) if old is not new]
         self.checker.check(steps)
         self.trace += steps
         self.roots = roots
-        return bool(steps)
 
-    def normalize_indices(self, phases: Phases, keeps_both: bool) -> bool:
-        """Tries the div/mod normal form, and says whether it replaced the roots."""
+    def normalize_indices(self, phases: Phases, keeps_both: bool) -> None:
+        """Takes the div/mod normal form if it is plainly better; else `keeps_both` offers it as well."""
         normal = divmod.Normalizer().normalize(self.roots)
         if all(normal[root] is root for root in self.roots):
-            return False
+            return
         cleaned: dict[Expr, Expr] = {}
         roots = (phases.lower if keeps_both else phases.simplify).run(
             [normal[x] for x in self.roots], done=cleaned
         )
         old, new = set(normal), set(postorder(roots))
         if sum(map(divmod.weight, new - old)) <= PLAINLY_BETTER * sum(map(divmod.weight, old - new)):
-            return self.replace(divmod.REASON, roots)
-        if keeps_both:
+            self.replace(divmod.REASON, roots)
+        elif keeps_both:
             pairs = ((node, cleaned.get(result, node)) for node, result in normal.items())
             self.offer([Step(divmod.REASON, a, b) for a, b in pairs if a is not b and a.type.signless is u32])
-        return False
 
 
 def prepare(layout: Layout, phases: Phases, is_plain: bool) -> Draft:
