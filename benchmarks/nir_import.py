@@ -16,8 +16,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from saturate.nir import NirRuleset, rules_from_nir
-from saturate.nir.importer import is_identity
+from saturate.formats.nir import NirRuleset, rules_from_nir
+from saturate.formats.nir.importer import is_identity
 
 NIR = "src/compiler/nir"
 TABLES = {

@@ -11,6 +11,17 @@ The public names are those of `__all__`; the subpackages are not public. They ar
 
 import sys
 
+from saturate.system import display as _display
+
+
+def _renderer() -> _display.Renderer:
+    from saturate.api import display
+
+    return display
+
+
+_display.Displayed._renderer = _renderer
+
 
 def _attach() -> None:
     """Put off until a name is needed, so that the command gets to handle Ctrl-C sooner."""

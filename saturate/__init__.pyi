@@ -1,21 +1,21 @@
 from .api.batch import optimize_many
 from .api.compare import compare
-from .api.explain import Explanation
+from .api.comparison import Comparison
+from .api.matching import Match, match, match_all, wild
 from .api.optimize import optimize
 from .api.result import Result
 from .api.rewrite import rewrite
 from .api.simplify import simplify
-from .dtypes import legalize, normalize_indices
-from .engine.saturation import Stats
+from .api.tinygrad import simplify_uops
+from .egraph.saturation import Stats
 from .errors import EngineError, InputError, RuleError, SaturateError, TypingError, UnsupportedError
-from .frontends.batch import Failure
-from .frontends.files import load, load_all, save
-from .frontends.graphs import from_networkx, to_networkx
-from .frontends.json_format import from_json, to_json
-from .frontends.llvm import from_llvm
-from .frontends.text import parse
-from .frontends.tinygrad import from_tinygrad, simplify_uops
-from .frontends.tracing import trace
+from .formats.files import load, load_all, save
+from .formats.graphs import from_networkx, to_networkx
+from .formats.llvm import from_llvm
+from .formats.nir import NirOutcome, NirRuleset, rules_from_nir
+from .formats.pcode import from_pcode, opcode_program, opcodes
+from .formats.tinygrad import from_tinygrad
+from .formats.tracing import trace
 from .ir.expr import Expr, bitcast, cast, const, var
 from .ir.functions import (
     approx_div,
@@ -58,17 +58,19 @@ from .ir.functions import (
 )
 from .ir.opaque import call, load_memory
 from .ir.program import Program, evaluate
+from .ir.text.entries import Failure
+from .ir.text.json_format import from_json, to_json
+from .ir.text.parser import parse
+from .ir.text.printer import to_text
 from .ir.types import DType, bool_, dtype, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 from .ir.vectors import broadcast, ramp, reduce, vector, with_lanes
-from .language.printer import to_text
-from .matching import Match, match, match_all, wild
-from .nir import NirOutcome, NirRuleset, rules_from_nir
-from .pcode import from_pcode, opcode_program, opcodes
-from .prove import Counterexample, Verdict, prove_rules
+from .machine.targets.target import Target, target
+from .passes.dtypes import legalize, normalize_indices
+from .passes.explain import Explanation
+from .prove.verdict import Counterexample, Verdict
 from .rules.library import rules_from_text, ruleset
+from .rules.proving import prove_rules
 from .rules.rule import Rule, Ruleset
-from .targets.target import Target, target
-from .views.comparison import Comparison
 from .views.egraph import EGraph
 
 __all__ = [

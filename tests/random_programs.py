@@ -5,10 +5,10 @@ import math
 import random
 import sys
 
-from saturate.frontends.json_format import to_json
 from saturate.ir.expr import apply, bitcast, cast, const, var
 from saturate.ir.operators import OPERATORS
 from saturate.ir.program import Program
+from saturate.ir.text.json_format import to_json
 from saturate.ir.types import FLOATS, INTEGERS, bool_, f32, f64, i32, u32
 
 INTEGER_OPERATORS = [

@@ -11,15 +11,15 @@ from typing import Any
 from saturate.api.optimize import optimize
 from saturate.api.result import Result
 from saturate.errors import InputError, SaturateError
-from saturate.frontends.batch import Failure
 from saturate.ir.expr import const
 from saturate.ir.program import Program, ProgramLike, as_program
+from saturate.ir.text.entries import Failure
 from saturate.ir.types import u32
+from saturate.machine.targets.target import TargetLike
+from saturate.machine.targets.target import target as find_target
 from saturate.rules.library import loaded
-from saturate.stopping import undone_on_exit
-from saturate.targets.target import TargetLike
-from saturate.targets.target import target as find_target
-from saturate.workers import WorkerDied, in_workers
+from saturate.system.stopping import undone_on_exit
+from saturate.system.workers import WorkerDied, in_workers
 
 type Job[T] = Callable[[Program], T]
 

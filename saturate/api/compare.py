@@ -10,23 +10,24 @@ from typing import Any
 import extract
 import rulesets
 from saturate.api.batch import run_each
-from saturate.api.optimize import Optimizer, deadline_of
+from saturate.api.comparison import Comparison
+from saturate.api.optimize import Optimizer
 from saturate.api.result import Result
-from saturate.api.vetting import vetted
-from saturate.backend.decoding import decode
-from saturate.backend.tiling import Tiling
-from saturate.deadline import seconds_until, share_of
 from saturate.errors import InputError, SaturateError, unknown
-from saturate.frontends.batch import Entry, Failure
 from saturate.ir.program import Program, ProgramLike, as_program
-from saturate.pipeline.effort import effort_named
-from saturate.pipeline.search import Outcome
+from saturate.ir.text.entries import Entry, Failure
+from saturate.machine.decoding import decode
+from saturate.machine.targets.target import Target, TargetLike
+from saturate.machine.targets.target import target as find_target
+from saturate.machine.tiling import Tiling
+from saturate.passes.effort import effort_named
+from saturate.passes.search import Outcome
+from saturate.passes.vetting import vetted
 from saturate.prove.verdict import Verdict, combined
 from saturate.rules.library import RulesetLike, loaded
 from saturate.rules.rule import licences_of
-from saturate.targets.target import Target, TargetLike
-from saturate.targets.target import target as find_target
-from saturate.views.comparison import Comparison, Row
+from saturate.system.deadline import deadline_of, seconds_until, share_of
+from saturate.views.rows import Row
 
 
 def compare(

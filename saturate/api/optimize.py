@@ -3,30 +3,23 @@
 import time
 from collections.abc import Iterable
 from functools import partial
-from numbers import Real
 
 from saturate.api.result import Result
-from saturate.api.vetting import vetted
-from saturate.backend.code import Code
-from saturate.errors import InputError
 from saturate.ir.program import Program, ProgramLike, as_program
-from saturate.pipeline.effort import effort_named
-from saturate.pipeline.phases import phases_of
-from saturate.pipeline.prepare import lay_out
-from saturate.pipeline.search import search
-from saturate.pipeline.stitched import Stitched
+from saturate.machine.code import Code
+from saturate.machine.targets.target import Target, TargetLike
+from saturate.machine.targets.target import target as find_target
+from saturate.passes.effort import effort_named
+from saturate.passes.phases import phases_of
+from saturate.passes.prepare import lay_out
+from saturate.passes.search import search
+from saturate.passes.stitched import Stitched
+from saturate.passes.vetting import vetted
 from saturate.rules.library import RulesetLike, chosen_rulesets, loaded
 from saturate.rules.parser import Extent
 from saturate.rules.rule import UNPROVED, has_unproved
 from saturate.rules.unproved import note_applied
-from saturate.targets.target import Target, TargetLike
-from saturate.targets.target import target as find_target
-
-
-def deadline_of(time_limit: float | None) -> float | None:
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
-        raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit!r}")
-    return None if time_limit is None else time.monotonic() + time_limit
+from saturate.system.deadline import deadline_of
 
 
 class Optimizer:

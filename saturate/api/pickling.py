@@ -9,8 +9,8 @@ import pickle
 from typing import Any
 
 from saturate.ir.expr import Expr, Row, flatten, unflatten
-from saturate.targets.model import Definition
-from saturate.targets.target import Target
+from saturate.machine.targets.model import Definition
+from saturate.machine.targets.target import Target
 
 
 def reduce_result(holder: object, target: Target) -> tuple[Any, ...]:

@@ -7,19 +7,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from saturate.api.pickling import reduce_result
-from saturate.backend.registers import Listing
-from saturate.engine.saturation import Stats
+from saturate.egraph.saturation import Stats
+from saturate.errors import UnsupportedError
+from saturate.formats.emit.languages import ASSEMBLY, as_function, language_named
 from saturate.ir.program import Program
-from saturate.pipeline.prepare import Layout
-from saturate.pipeline.search import Outcome
-from saturate.pipeline.select import Run
-from saturate.pipeline.stitched import Stitched
-from saturate.targets.target import Target
+from saturate.machine.registers import Listing
+from saturate.machine.targets.target import Target
+from saturate.passes.prepare import Layout
+from saturate.passes.search import Outcome
+from saturate.passes.select import Run
+from saturate.passes.stitched import Stitched
 from saturate.views.egraph import EGraph
 
 if TYPE_CHECKING:
-    from saturate.api.explain import Explanation
-    from saturate.prove import Verdict
+    from saturate.formats.emit.function import Optimized
+    from saturate.passes.explain import Explanation
+    from saturate.prove.verdict import Verdict
 
 VERIFY_SECONDS = 20.0
 
@@ -136,21 +139,34 @@ class Result:
 
     def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
         """Reads the listing's text back and compares it with the program: `proved`, `tested` or `refuted`."""
-        from saturate.api.verify import verify
+        from saturate.passes.verify import verify
 
         return verify(self.program, self._layout, self._code.target, self.instructions, time_limit)
 
     def explain(self) -> Explanation:
         """The named rules that led from the program to the instructions, and what each instruction fuses."""
-        from saturate.api.explain import explain
+        from saturate.passes.explain import explain
 
         return explain(self._layout, self._best)
 
     def emit(self, language: str) -> str:
         """Code to paste: `asm`, or a function in `hip`, `metal` or `llvm` with this structure."""
-        from saturate.emit.languages import emit
+        if (language := language_named(language)) != ASSEMBLY:
+            return as_function(self._optimized(), language)
+        if self.asm is None:
+            raise UnsupportedError(str(self.message))
+        return self.asm + "\n" * bool(self.asm)
 
-        return emit(self, language)
+    def _optimized(self) -> Optimized:
+        from saturate.formats.emit.function import Optimized
+
+        def for_target(target: Target) -> Optimized:
+            return self._made_for(target)._optimized()
+
+        run = self._run
+        return Optimized(
+            self.program, self.math, run.code, self._layout.inputs, run.graph.constants, for_target
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The record that `saturate optimize --json` prints."""
@@ -179,7 +195,7 @@ class Result:
     def _repr_html_(self) -> str:
         from saturate.views.notebook import result_html
 
-        return result_html(self)
+        return result_html(self.program, self.to_json() | {"instructions": self.instructions}, self.summary)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_result(self, self.target)

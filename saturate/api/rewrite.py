@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from saturate.api.vetting import vetted_program
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.signless import signless, typed
+from saturate.passes.guards import without_new_traps
+from saturate.passes.vectors.one_lane import OneLane
+from saturate.passes.vectors.simplify import needs_lanes
+from saturate.passes.vetting import vetted_program
 from saturate.rules.greedy import GreedyRewriter, OrderedRule
 from saturate.rules.library import RulesetLike, chosen_rulesets, licensed
 from saturate.rules.rewrite import compile_rules
 from saturate.rules.rule import Rule, Ruleset, has_unproved
-from saturate.symbolic.guards import without_new_traps
-from saturate.vectors.one_lane import OneLane
-from saturate.vectors.simplify import needs_lanes
 
 
 def _is_greedy(rule: Rule) -> bool:

@@ -4,16 +4,15 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from saturate.api.optimize import deadline_of
-from saturate.api.vetting import vetted_program
-from saturate.deadline import seconds_until
 from saturate.ir.program import Program, ProgramLike, as_program
-from saturate.pipeline.effort import Effort, effort_named
+from saturate.passes.effort import Effort, effort_named
+from saturate.passes.guards import without_new_traps
+from saturate.passes.rounds import simplifier_of
+from saturate.passes.vectors.simplify import ATTEMPTS, needs_lanes, size, through_lanes
+from saturate.passes.vetting import vetted_program
 from saturate.rules.library import RulesetLike, chosen_rulesets
 from saturate.rules.rule import Ruleset, has_unproved
-from saturate.symbolic.guards import without_new_traps
-from saturate.symbolic.rounds import simplifier_of
-from saturate.vectors.simplify import ATTEMPTS, needs_lanes, size, through_lanes
+from saturate.system.deadline import deadline_of, seconds_until
 
 
 def simplify(

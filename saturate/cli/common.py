@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from saturate.frontends.batch import Failure
-from saturate.pipeline.effort import EFFORTS
+from saturate.ir.text.entries import Failure
+from saturate.passes.effort import EFFORTS
 from saturate.rules.rule import MATH_MODES
 
 

@@ -41,7 +41,7 @@ def _names(words: list[str]) -> list[str]:
 
 def run(args: argparse.Namespace) -> int:
     from saturate.api.compare import compare
-    from saturate.frontends.files import read_programs
+    from saturate.formats.files import read_programs
 
     comparison = compare(
         read_programs(args.file),

@@ -11,8 +11,8 @@ from textwrap import indent
 from typing import Any
 
 from saturate.cli import common
-from saturate.emit.languages import LANGUAGES
 from saturate.errors import InputError
+from saturate.formats.emit.languages import LANGUAGES
 from saturate.ir.program import Program
 
 
@@ -61,7 +61,7 @@ def _one(
 
 
 def run(args: argparse.Namespace) -> int:
-    from saturate.frontends.files import write_text
+    from saturate.system.files import write_text
 
     if args.output in (None, "-"):
         return _print(args)
@@ -80,10 +80,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(args: argparse.Namespace) -> int:
     from saturate.api.batch import run_each
-    from saturate.emit.names import apart
-    from saturate.frontends.batch import Failure
-    from saturate.frontends.files import read_programs
-    from saturate.targets.target import target
+    from saturate.formats.emit.names import apart
+    from saturate.formats.files import read_programs
+    from saturate.ir.text.entries import Failure
+    from saturate.machine.targets.target import target
 
     options = {"target": target(args.target), **common.search_options(args)}
     job, refuted = partial(_one, args, options), []

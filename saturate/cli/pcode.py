@@ -12,9 +12,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from saturate.frontends.batch import Failure
-    from saturate.frontends.json_format import to_json
-    from saturate.pcode import lower_opcodes
+    from saturate.formats.pcode import lower_opcodes
+    from saturate.ir.text.entries import Failure
+    from saturate.ir.text.json_format import to_json
 
     show = to_json if args.json else repr
     entries = lower_opcodes(args.opcodes, args.arch)

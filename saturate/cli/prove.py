@@ -21,9 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _rules(name: str) -> tuple[Rule, ...]:
     """Unchecked, because a wrong rule should get its line like the others."""
-    from saturate.frontends.files import read_text, source_name
+    from saturate.machine.targets.target import Target
     from saturate.rules.parser import parse_rules
-    from saturate.targets.target import Target
+    from saturate.system.files import read_text, source_name
 
     path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.SYMBOLIC | rulesets.TARGETS).get(name, name)
     source = path.name if isinstance(path, Path) else source_name(name)
@@ -33,7 +33,7 @@ def _rules(name: str) -> tuple[Rule, ...]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from saturate.prove import prove_rules
+    from saturate.rules.proving import prove_rules
 
     names = args.files or [*rulesets.RULESETS, *rulesets.LOWERINGS, *rulesets.SYMBOLIC, *rulesets.TARGETS]
     # Targets include each other, so the same rule turns up more than once.

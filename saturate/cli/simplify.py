@@ -18,7 +18,7 @@ def _one(as_json: bool, options: dict[str, Any], program: Program) -> str | dict
     from textwrap import indent
 
     from saturate.api.simplify import simplify
-    from saturate.frontends.json_format import to_json
+    from saturate.ir.text.json_format import to_json
 
     simpler = simplify(program, **options)
     if as_json:
@@ -30,7 +30,7 @@ def _one(as_json: bool, options: dict[str, Any], program: Program) -> str | dict
 
 def run(args: argparse.Namespace) -> int:
     from saturate.api.batch import run_each
-    from saturate.frontends.files import read_programs
+    from saturate.formats.files import read_programs
 
     job = partial(_one, args.json, common.search_options(args))
     return common.report(run_each(job, read_programs(args.file), args.jobs), args.json)

@@ -27,8 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from saturate.api.optimize import optimize
-    from saturate.frontends.batch import one_program
-    from saturate.frontends.files import read_programs, source_name, write_text
+    from saturate.formats.files import read_programs
+    from saturate.ir.text.entries import one_program
+    from saturate.system.files import source_name, write_text
     from saturate.views.egraph import MAX_CLASSES
 
     if (suffix := Path(args.output).suffix.lower()) not in SUFFIXES:

@@ -19,6 +19,7 @@ from saturate.ir.operators import Operator, operator
 from saturate.ir.promotion import IS_PROMOTING, common_type, peers
 from saturate.ir.special import lane_operator
 from saturate.ir.types import DType, Number, bool_, dtype, f32, i32, u32
+from saturate.system.display import Displayed
 
 type Operand = Expr | Number | np.generic
 type Role = Literal["input", "part", "unknown", "constant", "varying", "wildcard"]
@@ -44,7 +45,7 @@ def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Expr]
     return method
 
 
-class Expr:
+class Expr(Displayed):
     """A typed expression. Python's operators build new ones, as they do on NumPy arrays.
 
     The same structure is always the same object, so compare with `is`; `==` builds a comparison.
@@ -124,16 +125,6 @@ class Expr:
             "an expression has no truth value; use select(condition, if_true, if_false) in place of `if`, "
             "and & | ~ in place of `and`, `or`, `not`"
         )
-
-    def __repr__(self) -> str:
-        from saturate.language.printer import describe
-
-        return describe(self)
-
-    def _repr_html_(self) -> str:
-        from saturate.views.notebook import dag_html
-
-        return dag_html(repr(self), [self])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, flatten([self])

@@ -11,12 +11,13 @@ from saturate.ir.evaluate import evaluate_named
 from saturate.ir.expr import Expr, Row, flatten, postorder, unflatten, variables
 from saturate.ir.numerics import Array
 from saturate.ir.outside import Functions, Memory, Outside
+from saturate.system.display import Displayed
 
 type ProgramLike = Program | Expr | Sequence[Expr]
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Program:
+class Program(Displayed):
     """An expression DAG with ordered inputs and outputs.
 
     The order of `inputs` is the order of the listing's registers; it defaults to the order of first use.
@@ -81,16 +82,6 @@ class Program:
 
     def __hash__(self) -> int:
         return hash(self._identity())
-
-    def __repr__(self) -> str:
-        from saturate.language.printer import to_text
-
-        return to_text(self)
-
-    def _repr_html_(self) -> str:
-        from saturate.views.notebook import dag_html
-
-        return dag_html(repr(self), self.outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (*flatten([*self.inputs, *self.outputs]), len(self.inputs), self.name)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from saturate.prove.budget import Budget, charge
 from saturate.prove.polynomial import Monomial, Polynomial, Terms, collected, numeral
-from saturate.solvers import ask_z3
+from saturate.prove.solvers import ask_z3
 
 MAX_TERMS = 64
 STEPS_A_SECOND = 2_000_000

@@ -6,7 +6,7 @@ from saturate.ir import smtlib
 from saturate.ir.expr import Expr, postorder
 from saturate.prove.budget import Budget, charge
 from saturate.prove.goal import COSTLY, Goal, keeps_bits
-from saturate.solvers import Models, Question, ask_bitwuzla, ask_bitwuzla_apart
+from saturate.prove.solvers import Models, Question, ask_bitwuzla, ask_bitwuzla_apart
 
 type Assignment = dict[Expr, int]
 """Bit patterns by expression."""

@@ -3,8 +3,8 @@
 import heapq
 from collections.abc import Collection, Iterator, Sequence
 
-from saturate.analysis.facts import bits_known
 from saturate.ir.expr import Expr, generated, postorder
+from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build
 from saturate.prove.goal import COSTLY, Goal
 

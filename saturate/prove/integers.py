@@ -8,8 +8,8 @@ shows nothing.
 import re
 from collections.abc import Callable
 
-from saturate.analysis.facts import bits_known
 from saturate.ir.expr import Expr, postorder
+from saturate.ir.facts.known import bits_known
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.types import DType, bool_
 from saturate.prove.arithmetic import Arithmetic, equivalence, negation

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from saturate.analysis.facts import facts_of
-from saturate.deadline import checkpoint
 from saturate.ir.expr import Expr, postorder
+from saturate.ir.facts.known import facts_of
 from saturate.ir.signless import number, ordered, with_ordered_args
 from saturate.rules.automaton import Automaton, State
 from saturate.rules.pattern import operands_of
 from saturate.rules.rewrite import Rewrite
 from saturate.rules.rule import Rule
 from saturate.rules.uses import Uses
+from saturate.system.deadline import checkpoint
 
 FOLDING = "constant_folding"
 """The reason given where the facts leave a node only one value."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import rulesets
 from saturate.errors import InputError, unknown
-from saturate.frontends.files import read_text
 from saturate.rules.parser import WHOLE, Extent, parse_rules
 from saturate.rules.rule import Rule, Ruleset, with_caveats
+from saturate.system.files import read_text
 
 type RulesetLike = Ruleset | str | os.PathLike[str]
 
@@ -33,7 +33,7 @@ def lowerings() -> list[Ruleset]:
 @lru_cache(maxsize=64)
 def rules_from_text(text: str, name: str = "rules", source: str | None = None) -> Ruleset:
     """The rules in a text, checked by the prover: a wrong one is refused, an undecided one warned of."""
-    from saturate.prove import check_user_rules
+    from saturate.rules.proving import check_user_rules
 
     parsed = parse_rules(text, name, source)
     return with_caveats(parsed, check_user_rules(parsed))

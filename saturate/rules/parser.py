@@ -16,8 +16,8 @@ import rulesets
 from saturate.errors import RuleError, unknown
 from saturate.ir import types
 from saturate.ir.expr import Expr, Role, apply, generated, postorder, variables, with_args
+from saturate.ir.text.interpreter import Interpreter, Scope, SourceError, builtins
 from saturate.ir.types import DType
-from saturate.language.interpreter import Interpreter, Scope, SourceError, builtins
 from saturate.rules.rule import LICENCES, STAGES, Instance, Rule, Ruleset, Stage
 
 VERSION = 2

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from saturate.analysis.facts import Facts, facts_of, transfer
 from saturate.ir.expr import Expr, postorder, redeclared, substitute, variables
+from saturate.ir.facts.known import Facts, facts_of, transfer
 from saturate.ir.opcode import Opcode, fold
 from saturate.ir.signless import signless
 from saturate.ir.types import DType

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from html import escape
 
-from saturate.views.comparison import Row
 from saturate.views.diagram import INK, printable
+from saturate.views.rows import Row
 
 BAR_WIDTH, BAR_HEIGHT, PITCH, GAP = 320, 14, 20, 10
 CHARACTER_WIDTH, LONGEST_LABEL = 7.4, 36

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import extract
 from extract.problem import Problem
-from saturate.backend.code import Code, Step
-from saturate.backend.decoding import decode
-from saturate.backend.registers import allocate
-from saturate.backend.tiling import Tiling
 from saturate.errors import UnsupportedError
+from saturate.machine.code import Code, Step
+from saturate.machine.decoding import decode
+from saturate.machine.registers import allocate
+from saturate.machine.tiling import Tiling
 from saturate.views.history import Key, key_of
 
 LIMITS = extract.Limits(work=0.5)

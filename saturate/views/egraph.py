@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from saturate.backend.tiling import Tiling
 from saturate.errors import InputError, UnsupportedError
 from saturate.ir.expr import Expr
-from saturate.pipeline.select import Run
-from saturate.targets.target import Target, TargetLike
-from saturate.targets.target import target as find_target
+from saturate.machine.targets.target import Target, TargetLike
+from saturate.machine.targets.target import target as find_target
+from saturate.machine.tiling import Tiling
+from saturate.passes.select import Run
 
 if TYPE_CHECKING:
     from anywidget import AnyWidget

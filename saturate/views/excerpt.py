@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterator
 
-from saturate.backend.code import Step
-from saturate.engine.graph import Node
+from saturate.egraph.graph import Node
 from saturate.ir.opcode import Opcode, opcode
-from saturate.language.printer import describe
+from saturate.ir.text.printer import describe
+from saturate.machine.code import Step
 from saturate.views.choice import Choice
 from saturate.views.diagram import Card, Diagram, Emphasis, Row
 from saturate.views.history import Snapshot, key_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from networkx.utils import UnionFind
 
-from saturate.engine.graph import Graph, Node
+from saturate.egraph.graph import Graph, Node
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
 

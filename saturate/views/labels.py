@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from saturate.analysis.facts import Facts
-from saturate.analysis.floats import _value
-from saturate.analysis.integers import Bits
 from saturate.ir.expr import Expr, from_bits, make, redeclared, var
+from saturate.ir.facts.floats import _value
+from saturate.ir.facts.integers import Bits
+from saturate.ir.facts.known import Facts
 from saturate.ir.opcode import Opcode
+from saturate.ir.text.printer import describe
 from saturate.ir.types import DType
-from saturate.language.printer import describe
 
 WIDTH = 44
 

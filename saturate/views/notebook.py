@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import base64
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
-from saturate.analysis.facts import facts_of
 from saturate.ir.expr import Expr, postorder
-from saturate.language.printer import describe
+from saturate.ir.facts.known import facts_of
+from saturate.ir.program import Program
+from saturate.ir.text.printer import describe
 from saturate.views.diagram import Card, Diagram, Row, printable
 from saturate.views.egraph import MAX_CLASSES
 from saturate.views.labels import WIDTH, counted, free_prefix, operation, type_and_range
-
-if TYPE_CHECKING:
-    from saturate.api.result import Result
 
 MAX_LINES = 200
 
@@ -75,15 +73,16 @@ def dag_html(text: str, outputs: Sequence[Expr]) -> str:
     return code(text) + image(to_svg(dag(outputs)), "The expression's DAG, with types and ranges")
 
 
-def result_html(result: Result) -> str:
-    usage = ", ".join(f"{name} {use:g}" for name, use in result.usage.items())
+def result_html(program: Program, record: Mapping[str, Any], summary: str) -> str:
+    """`record` is a result's JSON record, with its instructions."""
+    usage = ", ".join(f"{name} {use:g}" for name, use in record["usage"].items())
     figures = (
-        f"{counted(result.instruction_count, 'instruction')}, depth {result.depth}, "
-        f"{counted(result.registers, 'register')}; use: {usage}"
+        f"{counted(record['instruction_count'], 'instruction')}, depth {record['depth']}, "
+        f"{counted(record['registers'], 'register')}; use: {usage}"
     )
-    notes = "<br>".join(map(escape, filter(None, [result.summary, figures, result.message])))
-    target = printable(result.target.name)
-    after = "\n".join(result.instructions) or "(no instructions)"
-    return f"<div><b>{escape(printable(result.name))} on {escape(target)}</b>: {notes}</div>" + side_by_side(
-        [("program", repr(result.program)), (f"on {target}", after)]
+    notes = "<br>".join(map(escape, filter(None, [summary, figures, record.get("message")])))
+    target = printable(record["target"])
+    after = "\n".join(record["instructions"]) or "(no instructions)"
+    return f"<div><b>{escape(printable(program.name))} on {escape(target)}</b>: {notes}</div>" + side_by_side(
+        [("program", repr(program)), (f"on {target}", after)]
     )

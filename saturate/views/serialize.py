@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from saturate.backend.tiling import Tiling
-from saturate.language.printer import describe
+from saturate.ir.text.printer import describe
+from saturate.machine.tiling import Tiling
 from saturate.views.history import Snapshot
 from saturate.views.labels import signless_type_and_range
 

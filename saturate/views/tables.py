@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from saturate.views.chart import chart
-from saturate.views.comparison import Row
 from saturate.views.diagram import printable
 from saturate.views.labels import counted
 from saturate.views.notebook import image, side_by_side
+from saturate.views.rows import Row
 
 type Programs = Sequence[Sequence[Row]]
 

@@ -11,7 +11,7 @@ from saturate import f16, f32, u8, u32, u64, var
 from saturate.ir import expr
 from saturate.ir.expr import distinct_names, generated, redeclared, substitute
 from saturate.ir.lanes import lane_variables
-from saturate.prove import equivalent
+from saturate.prove.programs import equivalent
 
 
 @pytest.fixture

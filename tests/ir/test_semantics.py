@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from frontends.awkward_programs import awkward_program
+from formats.awkward_programs import awkward_program
 
 from saturate.ir.derived import inline_derived
 from saturate.ir.evaluate import run, run_specified

@@ -12,7 +12,7 @@ import saturate as sat
 from extract.interruptible import interruptibly
 from saturate.prove.bitvectors import Solver
 from saturate.prove.budget import Budget
-from saturate.solvers import ask_z3
+from saturate.prove.solvers import ask_z3
 
 FOR_EVER, PATIENCE = 600, 30
 CUBES = """(declare-const x Int) (declare-const y Int) (declare-const z Int)

@@ -6,10 +6,10 @@ from saturate.ir.expr import apply, var
 from saturate.ir.functions import div, exp2, fma, maximum, minimum, rcp, rem, select, sqrt
 from saturate.ir.signless import signless
 from saturate.ir.types import f16, f32, i16, i32, u8, u16, u32, u64
-from saturate.prove import equivalent
 from saturate.prove.bitvectors import by_bit_vectors
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal
+from saturate.prove.programs import equivalent
 from saturate.rules.rule import MATH_MODES
 
 a, b = var("a", u32), var("b", u32)

@@ -7,13 +7,13 @@ import pytest
 
 import rulesets
 import saturate as sat
-from saturate.analysis.facts import facts_of
-from saturate.backend.patterns import Matcher
-from saturate.engine.query import queries_by_root
-from saturate.engine.saturation import Limits, Stats, saturate
+from saturate.egraph.query import queries_by_root
+from saturate.egraph.saturation import Limits, Stats, saturate
 from saturate.ir.expr import postorder, substitute, variables
+from saturate.ir.facts.known import facts_of
 from saturate.ir.signless import number, signless
-from saturate.pipeline.select import seeded
+from saturate.machine.patterns import Matcher
+from saturate.passes.select import seeded
 from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.parser import parse_rules
 from saturate.rules.rewrite import compile_rules

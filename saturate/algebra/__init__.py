@@ -1,0 +1,1 @@
+"""Normal forms, and the rewrites that are computed from them rather than matched."""

@@ -1,0 +1,1 @@
+"""Guesses shorter expressions from sample values, and proves the guesses."""

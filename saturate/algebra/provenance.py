@@ -1,0 +1,256 @@
+"""Where each bit of a word comes from, and the shapes that follow: fields, byte permutes and dot products."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from saturate.algebra.sums.forms import Forms, are_disjoint, plain_sum
+from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
+from saturate.ir.expr import Expr, postorder
+from saturate.ir.facts.known import bits_known
+from saturate.ir.signless import build, number
+from saturate.ir.types import u32
+from saturate.rules.greedy import Step
+from saturate.system.deadline import checkpoint
+
+REASON = "bit_provenance"
+ZERO, ONE = -1, -2
+
+type Origins = tuple[int, ...]
+"""For each bit from the lowest: ZERO, ONE, or 32 times a source's number plus the bit's place in it."""
+
+DOT = ("dot4", "signed_dot4")
+
+
+class Lanes(NamedTuple):
+    """A sum over the bytes of a word and of another, or of constant factors."""
+
+    operator: str
+    word: Expr
+    other: Expr | None
+
+
+def _permuted_byte(both: Origins, selector: int) -> Origins:
+    if selector < 8:
+        return both[8 * selector : 8 * selector + 8]
+    sign = both[16 * (selector - 8) + 15] if selector < ZERO_BYTE else ZERO if selector == ZERO_BYTE else ONE
+    return (sign,) * 8
+
+
+class Provenance:
+    def __init__(self, forms: Forms, has: Callable[[str], bool]) -> None:
+        """`forms` has read the program; `has` says whether the target can do an operator."""
+        self._forms, self._has = forms, has
+        self._sources: list[Expr] = []
+        self._own: list[Origins] = []
+        """For each source, its bits as its own."""
+        self._origins: dict[Expr, Origins] = {}
+        self._sizes: dict[Expr, int] = {}
+        """Operators between a node and its sources, shared ones counted again."""
+
+    def alternatives(self, roots: Sequence[Expr]) -> Iterator[Step]:
+        order, needed = postorder(roots), dict.fromkeys(roots)
+        for node in order:
+            checkpoint()
+            if node.type.signless is u32 and node.args and (moved := self._moved(node)):
+                self._origins[node] = moved
+                self._sizes[node] = min(
+                    1 + (node.op.name == "permute") + sum(self._sizes.get(arg, 0) for arg in node.args), 99
+                )
+            if node not in self._sizes or (self._sources and self._sources[-1] is node):
+                needed |= dict.fromkeys(node.args)
+        for node in needed | dict.fromkeys(self._sources):
+            if self._sizes.get(node, 0) > 1:
+                shapes = self._shapes(self._origins[node], self._sizes[node])
+                yield from (Step(REASON, node, shape) for shape in shapes if shape is not node)
+            if node.op.name == "add" and node.type is u32 and self._has(DOT[0]):
+                yield from (Step(REASON, node, shape) for shape in self._bytewise_sums(node))
+
+    def _of(self, node: Expr) -> Origins:
+        if node not in self._origins:
+            self._origins[node] = self._as_source(node)
+        return self._origins[node]
+
+    def _as_source(self, node: Expr) -> Origins:
+        facts, start = bits_known(node), 32 * len(self._sources)
+        self._sources.append(node)
+        self._own.append(
+            tuple(
+                [
+                    ZERO if facts.zeros >> k & 1 else ONE if facts.ones >> k & 1 else start + k
+                    for k in range(32)
+                ]
+            )
+        )
+        return self._own[-1]
+
+    def _moved(self, node: Expr) -> Origins | None:
+        """The origins of an operator that only moves bits about."""
+        name, args = node.op.name, node.args
+        if name in ("shl", "shr") and (amount := args[1].bits) is not None:
+            if name == "shr" and amount == 1 and (mean := self._byte_mean(args[0])):
+                return mean
+            bits, amount = self._of(args[0]), amount % 32
+            if name == "shl":
+                return (ZERO,) * amount + bits[: 32 - amount]
+            return bits[amount:] + (bits[31] if node.op.operands[0].is_signed else ZERO,) * amount
+        if name == "reverse_bits":
+            return self._of(args[0])[::-1]
+        if name == "permute" and (selectors := args[2].bits) is not None:
+            both = self._of(args[1]) + self._of(args[0])
+            return tuple([bit for k in selectors.to_bytes(4, "little") for bit in _permuted_byte(both, k)])
+        if name == "and" and (mask := args[1].bits) is not None:
+            return tuple([bit if mask >> k & 1 else ZERO for k, bit in enumerate(self._of(args[0]))])
+        if name in ("or", "xor") or (name == "add" and are_disjoint(*args)):
+            pairs = list(zip(self._of(args[0]), self._of(args[1]), strict=True))
+            if any((a == ZERO) != (b == ZERO) for a, b in pairs):
+                mixed = () if all(ZERO in pair for pair in pairs) else self._as_source(node)
+                return tuple(
+                    [b if a == ZERO else a if b == ZERO else mixed[k] for k, (a, b) in enumerate(pairs)]
+                )
+        return None
+
+    def _byte(self, node: Expr) -> tuple[Expr, int, bool] | None:
+        """The word of which the node is one byte, which byte, and whether it is extended by its sign."""
+        bits = self._origins.get(node)
+        if bits and bits[0] >= 0 and bits[0] % 8 == 0 and bits[:8] == tuple(range(bits[0], bits[0] + 8)):
+            for fill in (ZERO, bits[7]):
+                if bits[8:] == (fill,) * 24:
+                    return self._sources[bits[0] // 32], bits[0] % 32 // 8, fill != ZERO
+        return None
+
+    def _byte_mean(self, total: Expr) -> Origins | None:
+        sum_ = self._forms.of[total]
+        if (
+            not self._has("average_bytes")
+            or sum_.constant not in (0, 1)
+            or [k for _, k in sum_.terms] != [1, 1]
+        ):
+            return None
+        a, b = (self._byte(self._forms.atoms[atom].expr) for atom, _ in sum_.terms)
+        if not (a and b and a[1] == b[1]) or a[2] or b[2]:
+            return None
+        words = sorted((a[0], b[0]), key=lambda word: word.digest)
+        means = self._of(build("average_bytes", u32, *words, 0x01010101 * sum_.constant))
+        return means[8 * a[1] : 8 * a[1] + 8] + (ZERO,) * 24
+
+    def _shapes(self, bits: Origins, size: int) -> Iterator[Expr]:
+        fields = self._fields(bits)
+        if len(fields) <= size:
+            yield _union(fields)
+        if len(fields) > 2:
+            low, high = (self._fields(half + (ZERO,) * 16) for half in (bits[:16], bits[16:]))
+            if low and high:
+                yield build("or", u32, _union(low), build("shl", u32, _union(high), 16))
+        if self._has("reverse_bits") and (mirrored := self._mirrored(bits)) is not None:
+            yield mirrored
+        if self._has("permute") and (permuted := self._permuted(bits)) is not None:
+            yield permuted
+
+    def _mirrored(self, bits: Origins) -> Expr | None:
+        """The word as a field of one reversed source, if its bits run backwards."""
+        moved = {place: bit for place, bit in enumerate(bits) if bit >= 0}
+        axes = {(bit // 32, bit % 32 + place) for place, bit in moved.items()}
+        if len(moved) < 4 or len(axes) > 1:
+            return None
+        [(source, _)] = axes
+        mirror = self._as_source(build("reverse_bits", u32, self._sources[source]))
+        return _union(self._fields(tuple([mirror[31 - bit % 32] if bit >= 0 else bit for bit in bits])))
+
+    def _fields(self, bits: Origins) -> list[Expr]:
+        """One shifted and masked source for each distance that bits move."""
+        masks: dict[tuple[int, int], int] = defaultdict(int)
+        for place, bit in enumerate(bits):
+            if bit >= 0:
+                masks[bit // 32, place - bit % 32] |= 1 << place
+        fields = []
+        for (source, distance), mask in masks.items():
+            field = self._sources[source]
+            if distance:
+                field = build("shl" if distance > 0 else "shr", u32, field, abs(distance))
+            fields.append(
+                field if bits_known(field).zeros | mask == u32.mask else build("and", u32, field, mask)
+            )
+        ones = sum(1 << place for place, bit in enumerate(bits) if bit == ONE)
+        return fields + [number(ones, u32)] * bool(ones)
+
+    def _permuted(self, bits: Origins) -> Expr | None:
+        picks: list[tuple[int, int] | int] = []
+        for start in range(0, 32, 8):
+            byte = bits[start : start + 8]
+            if byte in ((ZERO,) * 8, (ONE,) * 8):
+                picks.append(ZERO_BYTE if byte[0] == ZERO else FULL_BYTE)
+                continue
+            source, place = divmod(max(byte), 32)
+            if source < 0 or self._own[source][place // 8 * 8 :][:8] != byte:
+                return None
+            picks.append((source, place // 8))
+        sources = list(dict.fromkeys(pick[0] for pick in picks if isinstance(pick, tuple)))
+        if not sources:
+            return None
+        # Each permute brings in one more source, and leaves the bytes that are already in place.
+        total, placed = self._sources[sources[0]], set[int]()
+        for source in sources[1:] or sources:
+            selectors = 0
+            for place, pick in enumerate(picks):
+                if isinstance(pick, int):
+                    selector = pick
+                elif pick[0] in placed:
+                    selector = place
+                else:
+                    selector = (
+                        pick[1] if pick[0] == sources[0] else pick[1] + 4 if pick[0] == source else ZERO_BYTE
+                    )
+                selectors |= selector << 8 * place
+            total = build("permute", u32, self._sources[source], total, selectors)
+            placed |= {sources[0], source}
+        return total
+
+    def _bytewise(self, term: Expr, k: int) -> tuple[Lanes, int] | None:
+        """The bytewise sum that k * term could be a part of, and for which byte."""
+        if byte := self._byte(term):
+            word, place, is_signed = byte
+            fits = -128 <= k < 128 if is_signed else 0 < k < 256
+            return (Lanes(DOT[is_signed], word, None), place) if fits else None
+        operands = term.args if term.op.name == "mul" else _distance_between(term)
+        a, b = map(self._byte, operands) if operands and k == 1 else (None, None)
+        if not (a and b and a[1:] == b[1:]) or (a[2] and term.op.name != "mul"):
+            return None
+        first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
+        return Lanes(DOT[a[2]] if term.op.name == "mul" else "byte_distance", first, second), a[1]
+
+    def _bytewise_sums(self, node: Expr) -> Iterator[Expr]:
+        sum_, atoms = self._forms.of[node], self._forms.atoms
+        groups: dict[Lanes, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for atom, k in sum_.terms:
+            if (part := self._bytewise(atoms[atom].expr, k)) and self._has(part[0].operator):
+                groups[part[0]][part[1]] = atom, k
+        usable = {lanes: found for lanes, found in groups.items() if len(found) > 1}
+        if not usable:
+            return
+        taken = {atom for found in usable.values() for atom, _ in found.values()}
+        total = plain_sum(
+            [(atoms[atom].expr, k) for atom, k in sum_.terms if atom not in taken], sum_.constant
+        )
+        for (operator, word, other), found in usable.items():
+            if other is None:
+                other = number(sum((k & 0xFF) << 8 * place for place, (_, k) in found.items()), u32)
+            elif len(found) < 4:
+                mask = sum(0xFF << 8 * place for place in found)
+                other = build("and", u32, other, mask)
+                word = word if operator in DOT else build("and", u32, word, mask)
+            total = build(operator, u32, word, other, total)
+        yield total
+
+
+def _distance_between(node: Expr) -> tuple[Expr, ...]:
+    """The operands of abs(a - b), which by now is max(a - b, b - a)."""
+    if node.op.label == "max_i32" and all(arg.op.name == "sub" for arg in node.args):
+        first, second = (arg.args for arg in node.args)
+        return first if first[0] is second[1] and first[1] is second[0] else ()
+    return ()
+
+
+def _union(fields: Sequence[Expr]) -> Expr:
+    return reduce(lambda a, b: build("or", u32, a, b), fields) if fields else number(0, u32)

@@ -1,3 +1,0 @@
-"""What is known of a value without running it: intervals, known bits and float formats."""
-
-from saturate.analysis import derived  # noqa: F401  (it registers its transfer function)

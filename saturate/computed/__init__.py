@@ -1,1 +1,0 @@
-"""Rewrites that are computed rather than matched: normal forms, and searches for cheap shapes."""

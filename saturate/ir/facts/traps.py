@@ -1,0 +1,56 @@
+"""Where an integer division would trap in C and its like: on a zero divisor, and on MIN / -1."""
+
+from collections.abc import Iterable
+
+from saturate.ir.expr import Expr, postorder, variables
+from saturate.ir.facts.known import bits_known
+from saturate.ir.lanes import Lanes, lane_variables, scalarized
+from saturate.ir.operators import DIVISIONS
+
+
+def is_division(node: Expr) -> bool:
+    return node.op.name in DIVISIONS and node.type.is_integer
+
+
+def lanes_below(roots: Iterable[Expr]) -> Lanes:
+    """The scalar expressions for the lanes of every node below the roots."""
+    roots = list(roots)
+    return scalarized(roots, {x: lane_variables(x) for x in variables(roots)})
+
+
+def requirements(node: Expr) -> list[Expr]:
+    """The conditions under which a scalar operator doesn't trap, but for those that facts prove."""
+    if not is_division(node):
+        return []
+    (dividend, divisor), type_ = node.args, node.type
+
+    def may_be(value: Expr, number: int) -> bool:
+        return bits_known(value).admits(number & type_.mask, type_.bits)
+
+    found = [divisor != 0] if may_be(divisor, 0) else []
+    if type_.is_signed and may_be(dividend, type_.min) and may_be(divisor, -1):
+        found.append((dividend != type_.min) | (divisor != -1))
+    return found
+
+
+def hazards(roots: Iterable[Expr]) -> set[Expr]:
+    """The divisions below the roots that may trap in some lane."""
+    divisions = list(filter(is_division, postorder(roots)))
+    if not any(node.type.is_vector for node in postorder(divisions)):
+        return set(filter(requirements, divisions))
+    lanes = lanes_below(divisions)
+    return {node for node in divisions if any(map(requirements, lanes[node]))}
+
+
+def users_of(nodes: set[Expr], roots: Iterable[Expr]) -> set[Expr]:
+    """The nodes, and all below the roots that is computed from one of them."""
+    found = set(nodes)
+    for node in postorder(roots) if nodes else ():
+        if not found.isdisjoint(node.args):
+            found.add(node)
+    return found
+
+
+def guards(exposed: set[Expr]) -> set[Expr]:
+    """Among the users of hazards, the selects that have one in an arm."""
+    return {node for node in exposed if node.op.name == "select" and not exposed.isdisjoint(node.args[1:])}

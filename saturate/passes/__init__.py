@@ -1,0 +1,1 @@
+"""The one driver, with its settings, and the passes before and after it."""

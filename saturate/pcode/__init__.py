@@ -1,6 +1,0 @@
-"""AMD's ISA pseudocode, lowered to programs."""
-
-from saturate.pcode.isa import opcodes
-from saturate.pcode.lowering import PcodeProgram, from_pcode, lower_opcodes, opcode_program
-
-__all__ = ["PcodeProgram", "from_pcode", "lower_opcodes", "opcode_program", "opcodes"]

@@ -1,1 +1,0 @@
-"""The way from a program to machine code: prepare, offer alternatives, saturate, select."""

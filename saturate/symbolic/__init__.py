@@ -1,1 +1,0 @@
-"""Computed rewrites that only `simplify` uses. They count operators and know no target."""

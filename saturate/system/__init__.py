@@ -1,0 +1,1 @@
+"""Files, time limits, signals and worker processes. It knows nothing of programs."""

@@ -1,0 +1,57 @@
+"""Reads and writes text files, with errors that name the file and the cause."""
+
+import os
+import shutil
+import sys
+import uuid
+from contextlib import nullcontext
+from pathlib import Path
+
+from saturate.errors import InputError
+from saturate.system.stopping import undone_on_exit
+
+type PathLike = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 256 << 20
+
+
+def source_name(path: PathLike) -> str:
+    """What messages call the file."""
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def read_text(path: PathLike) -> str:
+    """The text of a UTF-8 file, or of standard input for `-`, with every line ending as `\\n`."""
+    source = source_name(path)
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise InputError(f"{source}: the file is larger than {MAX_FILE_BYTES >> 20} MiB")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Writes UTF-8 so that the file holds either all of the text or what it held before."""
+    data, target = text.encode(errors="backslashreplace"), Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device can't be replaced
+            target.write_bytes(data)
+        else:
+            _replace(target.resolve(), data)
+    except OSError as error:
+        raise InputError(f"{target}: can't be written: {error.strerror}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    with undone_on_exit(lambda: draft.unlink(missing_ok=True)):
+        draft.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
