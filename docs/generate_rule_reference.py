@@ -27,7 +27,7 @@ def _table(rules: Sequence[sat.Rule]) -> Iterator[str]:
 
 def reference() -> str:
     parts = [HEADER]
-    for path in (rulesets.RULESETS | rulesets.SYMBOLIC | rulesets.LOWERINGS).values():
+    for path in (rulesets.RULESETS | rulesets.LOWERINGS).values():
         family = parse_rules(path.read_text("utf-8"), path.stem)
         title = path.relative_to(rulesets.PRELUDE.parent).with_suffix("").as_posix()
         parts += [f"## {title}\n", family.description + "\n", "\n".join(_table(family.rules)) + "\n"]

@@ -9,8 +9,6 @@ RULESETS = {path.stem: path for path in sorted(_HERE.glob("*.rules"))}
 """The families that users pick from."""
 LOWERINGS = {path.stem: path for path in sorted(_HERE.glob("lowering/*.rules"))}
 """The families that always run, because they make programs legal."""
-SYMBOLIC = {path.stem: path for path in sorted(_HERE.glob("symbolic/*.rules"))}
-"""The families that only `simplify` runs, along with `algebraic`."""
 TARGETS = {path.stem: path for path in sorted(_HERE.glob("targets/*.target"))}
 TARGET_PARTS = {path.stem: path for path in sorted(_HERE.glob("targets/*.part"))}
 """What several targets share; they `include` it."""

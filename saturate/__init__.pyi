@@ -7,7 +7,7 @@ from .api.result import Result
 from .api.rewrite import rewrite
 from .api.simplify import simplify
 from .api.tinygrad import simplify_uops
-from .egraph.saturation import Stats
+from .egraph.stats import Stats
 from .errors import EngineError, InputError, RuleError, SaturateError, TypingError, UnsupportedError
 from .formats.files import load, load_all, save
 from .formats.graphs import from_networkx, to_networkx
@@ -67,9 +67,9 @@ from .ir.vectors import broadcast, ramp, reduce, vector, with_lanes
 from .machine.targets.target import Target, target
 from .passes.dtypes import legalize, normalize_indices
 from .passes.explain import Explanation
+from .passes.proving import prove_rules
 from .prove.verdict import Counterexample, Verdict
 from .rules.library import rules_from_text, ruleset
-from .rules.proving import prove_rules
 from .rules.rule import Rule, Ruleset
 from .views.egraph import EGraph
 

@@ -6,7 +6,7 @@ from saturate.ir.expr import variables
 from saturate.ir.sampling import same_values, sample
 from saturate.ir.signless import signless
 from saturate.ir.types import bool_
-from saturate.passes.verify import Spelling, listing_outputs
+from saturate.passes.verify import Sequences, listing_outputs
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def assert_right():
     def check(result, lanes=256):
         inputs = sample(result.program.inputs, lanes, seed=1)
         expected, specified = run_specified(
-            Spelling(result.target).of(signless(result.program.outputs)), inputs
+            Sequences(result.target).of(signless(result.program.outputs)), inputs
         )
         actual, obligations = machine_outputs(result, inputs)
         for want, counts, got in zip(expected, specified, actual, strict=True):

@@ -1,17 +1,17 @@
 """Every computed rewrite is checked, instance by instance, before the optimizer may use it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from saturate.algebra.computed import Equality
 from saturate.errors import EngineError
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr, postorder, var
 from saturate.ir.numerics import Array
 from saturate.ir.sampling import same_values, sample
 from saturate.ir.types import DType
-from saturate.rules.greedy import Step
 
 LANES = 64
 
@@ -30,16 +30,16 @@ class Checker:
         self._values: dict[Expr, Array] = {}
         self._seed = 0
 
-    def check(self, steps: Iterable[Step]) -> None:
-        steps, values = list(steps), self._values
+    def check(self, reason: str, equalities: Sequence[Equality]) -> None:
+        values = self._values
         with np.errstate(all="ignore"):
-            for node in postorder([side for step in steps for side in step[1:]], values):
+            for node in postorder([side for sides in equalities for side in sides], values):
                 if node.name is None:
                     values[node] = value_of(node, values)
                 else:
                     self._seed += 1
                     values[node] = _lanes(node.type, node.range, self._seed)
-        for reason, before, after in steps:
+        for before, after in equalities:
             first, second = values[before], values[after]
             if first.tobytes() != second.tobytes() and not same_values(first, second).all():
                 raise EngineError(

@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
-from saturate.ir.expr import Expr, postorder
+from saturate.algebra.computed import Computed, Equality
+from saturate.ir.expr import Expr
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build
 from saturate.ir.types import DType, bool_, u32
-from saturate.rules.greedy import Step
 
-REASON = "range_tests"
 MAX_TESTS = 16
 
 
@@ -42,6 +41,7 @@ def _interval(test: Expr) -> tuple[Expr, DType, int, int] | None:
 
 
 def _merged(tests: list[Expr]) -> Iterator[Expr]:
+    """Conjunctions of fewer tests: `low <= x <= high` is the unsigned `x - low < high - low + 1`."""
     groups: dict[tuple[int, DType], list[tuple[Expr, Expr, int, int]]] = defaultdict(list)
     others = []
     for test in tests:
@@ -72,10 +72,17 @@ def _merged(tests: list[Expr]) -> Iterator[Expr]:
             )
 
 
-def range_tests(roots: Sequence[Expr]) -> Iterator[Step]:
-    order = postorder(roots)
-    uses = Counter([*roots, *(arg for node in order for arg in node.args)])
-    inner = Counter(arg for node in order if _is_conjunction(node) for arg in node.args)
-    for node in order:
-        if _is_conjunction(node) and (uses[node], inner[node]) != (1, 1):
-            yield from (Step(REASON, node, merged) for merged in _merged(_tests(node)))
+class RangeTests(Computed):
+    """Two bounds on a value as one unsigned comparison, and values with the same bound as their maximum."""
+
+    name, needs_machine = "range_tests", True
+    example = "def f(x: i32, p: bool): return (2 < x) & p & (x < 30)"
+
+    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
+        order = self.unseen(roots)
+        uses = Counter([*roots, *(arg for node in order for arg in node.args)])
+        inner = Counter(arg for node in order if _is_conjunction(node) for arg in node.args)
+        for node in order:
+            is_only_a_part = (uses[node], inner[node]) == (1, 1)
+            if _is_conjunction(node) and not is_only_a_part:
+                yield from ((node, merged) for merged in _merged(_tests(node)))

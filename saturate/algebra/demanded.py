@@ -1,18 +1,21 @@
 """Drops masks and extensions of words whose effect no output depends on.
 
-This is no equality for the nodes in between, so it runs on the DAG and never in the e-graph.
+This is no equality for the nodes in between, so the e-graph learns only of the node that ignores the bits.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import is_
 
-from saturate.ir.expr import Expr, postorder
+from saturate.algebra.computed import Computed, Equality, Tidy
+from saturate.ir.expr import Expr, postorder, with_args
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import with_ordered_args
 from saturate.ir.types import u16, u32
 
-REASON = "demanded_bits"
 ALL = u32.mask
+DEPTH = 3
+"""In the e-graph, how far below a mask or shift its demand is followed."""
 
 
 def _below(demand: int) -> int:
@@ -20,6 +23,7 @@ def _below(demand: int) -> int:
 
 
 def _operand_demands(node: Expr, demand: int) -> list[int]:
+    """The bits of each operand on which the demanded bits of the node depend."""
     name, args = node.op.name, node.args
     if name == "cast" and node.type is u16 and args[0].type.signless is u32:
         return [demand & u16.mask]
@@ -86,3 +90,28 @@ def without_idle_bits(roots: Sequence[Expr], demands: Sequence[int]) -> list[Exp
         if node in operands:
             done[node] = with_ordered_args(node, [done[arg] for arg in operands[node]])
     return [done[root] for root in roots]
+
+
+def _for_one_user(node: Expr, demand: int, depth: int) -> Expr:
+    """The node with the operands that it would have if nothing else used them."""
+    operands = [
+        _for_one_user(_stripped(arg, need), need, depth - 1) if need != ALL and depth else arg
+        for arg, need in zip(node.args, _operand_demands(node, demand), strict=True)
+    ]
+    return with_args(node, operands)
+
+
+class DemandedBits(Computed):
+    """Drops masks and extensions whose effect a later mask, shift or narrow output undoes."""
+
+    name, needs_machine = "demanded_bits", True
+    example = "def f(x: u32, y: u32): return ((x & 0xFFFF) + y) & 0xFF, x & 0xFFFF"
+
+    def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:
+        fewer = without_idle_bits(roots, self.context.demands or [ALL] * len(roots))
+        return roots if all(map(is_, fewer, roots)) else tidy(fewer)
+
+    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
+        for node in self.unseen(roots):
+            if node.args and (fewer := _for_one_user(node, ALL, DEPTH)) is not node:
+                yield node, fewer

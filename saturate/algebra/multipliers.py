@@ -6,14 +6,13 @@ A multiplier is taken only if it is exact at the dividends where its error is gr
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from saturate.algebra.sums.forms import scaled
+from saturate.algebra.shifts import scaled
 from saturate.ir.expr import Expr
 from saturate.ir.facts.known import bits_known
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, bool_, u32, u64
 
-REASON = "division_by_constant"
 SHORT_FACTOR = 1 << 24
 """Factors below this multiply at full rate on AMD."""
 

@@ -1,29 +1,30 @@
 """Where each bit of a word comes from, and the shapes that follow: fields, byte permutes and dot products."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from saturate.algebra.sums.forms import Forms, are_disjoint, plain_sum
+from saturate.algebra.computed import Computed, Context, Equality
+from saturate.algebra.shifts import plain_sum
+from saturate.algebra.sums.forms import Form, Forms, are_disjoint
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build, number
 from saturate.ir.types import u32
-from saturate.rules.greedy import Step
 from saturate.system.deadline import checkpoint
 
-REASON = "bit_provenance"
 ZERO, ONE = -1, -2
 
 type Origins = tuple[int, ...]
 """For each bit from the lowest: ZERO, ONE, or 32 times a source's number plus the bit's place in it."""
 
+MAX_SIZE = 99
 DOT = ("dot4", "signed_dot4")
 
 
-class Lanes(NamedTuple):
+class Bytewise(NamedTuple):
     """A sum over the bytes of a word and of another, or of constant factors."""
 
     operator: str
@@ -38,10 +39,16 @@ def _permuted_byte(both: Origins, selector: int) -> Origins:
     return (sign,) * 8
 
 
-class Provenance:
-    def __init__(self, forms: Forms, has: Callable[[str], bool]) -> None:
-        """`forms` has read the program; `has` says whether the target can do an operator."""
-        self._forms, self._has = forms, has
+class BitProvenance(Computed):
+    """Bit fields, byte permutes, bit reversals, dot products, and means and distances of bytes."""
+
+    name, needs_machine, is_final = "bit_provenance", True, True
+    example = "def f(x: u32): return x << 24 | (x & 0xFF00) << 8 | x >> 24, (x & 255) * 3 + (x >> 24) * 5"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._forms, self._has = Forms(), context.prices.has
+        self._offered: set[Expr] = set()
         self._sources: list[Expr] = []
         self._own: list[Origins] = []
         """For each source, its bits as its own."""
@@ -49,23 +56,29 @@ class Provenance:
         self._sizes: dict[Expr, int] = {}
         """Operators between a node and its sources, shared ones counted again."""
 
-    def alternatives(self, roots: Sequence[Expr]) -> Iterator[Step]:
-        order, needed = postorder(roots), dict.fromkeys(roots)
-        for node in order:
+    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
+        needed, known_sources = dict.fromkeys(roots), len(self._sources)
+        for node in self.unseen(roots):
             checkpoint()
             if node.type.signless is u32 and node.args and (moved := self._moved(node)):
                 self._origins[node] = moved
-                self._sizes[node] = min(
-                    1 + (node.op.name == "permute") + sum(self._sizes.get(arg, 0) for arg in node.args), 99
-                )
+                below = sum(self._sizes.get(arg, 0) for arg in node.args)
+                self._sizes[node] = min(1 + (node.op.name == "permute") + below, MAX_SIZE)
             if node not in self._sizes or (self._sources and self._sources[-1] is node):
                 needed |= dict.fromkeys(node.args)
-        for node in needed | dict.fromkeys(self._sources):
+        for node in needed | dict.fromkeys(self._sources[known_sources:]):
+            if node in self._offered:
+                continue
+            self._offered.add(node)
             if self._sizes.get(node, 0) > 1:
-                shapes = self._shapes(self._origins[node], self._sizes[node])
-                yield from (Step(REASON, node, shape) for shape in shapes if shape is not node)
-            if node.op.name == "add" and node.type is u32 and self._has(DOT[0]):
-                yield from (Step(REASON, node, shape) for shape in self._bytewise_sums(node))
+                yield from ((node, shape) for shape in self._shapes(self._origins[node], self._sizes[node]))
+            if node.op.name == "add" and node.type is u32 and self._origins and self._has(DOT[0]):
+                yield from ((node, shape) for shape in self._bytewise_sums(node))
+
+    def _form(self, root: Expr) -> Form:
+        for node in postorder([root], self._forms.of):
+            self._forms.of[node] = self._forms.read(node) if node.type.signless is u32 else Form()
+        return self._forms.of[root]
 
     def _of(self, node: Expr) -> Origins:
         if node not in self._origins:
@@ -121,7 +134,8 @@ class Provenance:
         return None
 
     def _byte_mean(self, total: Expr) -> Origins | None:
-        sum_ = self._forms.of[total]
+        """The origins of `total >> 1`, if that is the mean of like bytes of two words."""
+        sum_ = self._form(total)
         if (
             not self._has("average_bytes")
             or sum_.constant not in (0, 1)
@@ -176,6 +190,7 @@ class Provenance:
         return fields + [number(ones, u32)] * bool(ones)
 
     def _permuted(self, bits: Origins) -> Expr | None:
+        """The word as byte permutes, if each of its bytes is a whole byte of a source or a constant."""
         picks: list[tuple[int, int] | int] = []
         for start in range(0, 32, 8):
             byte = bits[start : start + 8]
@@ -207,22 +222,22 @@ class Provenance:
             placed |= {sources[0], source}
         return total
 
-    def _bytewise(self, term: Expr, k: int) -> tuple[Lanes, int] | None:
+    def _bytewise(self, term: Expr, k: int) -> tuple[Bytewise, int] | None:
         """The bytewise sum that k * term could be a part of, and for which byte."""
         if byte := self._byte(term):
             word, place, is_signed = byte
             fits = -128 <= k < 128 if is_signed else 0 < k < 256
-            return (Lanes(DOT[is_signed], word, None), place) if fits else None
+            return (Bytewise(DOT[is_signed], word, None), place) if fits else None
         operands = term.args if term.op.name == "mul" else _distance_between(term)
         a, b = map(self._byte, operands) if operands and k == 1 else (None, None)
         if not (a and b and a[1:] == b[1:]) or (a[2] and term.op.name != "mul"):
             return None
         first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
-        return Lanes(DOT[a[2]] if term.op.name == "mul" else "byte_distance", first, second), a[1]
+        return Bytewise(DOT[a[2]] if term.op.name == "mul" else "byte_distance", first, second), a[1]
 
     def _bytewise_sums(self, node: Expr) -> Iterator[Expr]:
-        sum_, atoms = self._forms.of[node], self._forms.atoms
-        groups: dict[Lanes, dict[int, tuple[int, int]]] = defaultdict(dict)
+        sum_, atoms = self._form(node), self._forms.atoms
+        groups: dict[Bytewise, dict[int, tuple[int, int]]] = defaultdict(dict)
         for atom, k in sum_.terms:
             if (part := self._bytewise(atoms[atom].expr, k)) and self._has(part[0].operator):
                 groups[part[0]][part[1]] = atom, k

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,17 +15,17 @@ from saturate.api.result import Result
 from saturate.errors import InputError, SaturateError, unknown
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.text.entries import Entry, Failure
-from saturate.machine.decoding import decode
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
-from saturate.machine.tiling import Tiling
+from saturate.passes.driver import Outcome
 from saturate.passes.effort import effort_named
-from saturate.passes.search import Outcome
+from saturate.passes.run import Run
+from saturate.passes.selecting import Compiled
 from saturate.passes.vetting import vetted
 from saturate.prove.verdict import Verdict, combined
 from saturate.rules.library import RulesetLike, loaded
 from saturate.rules.rule import licences_of
-from saturate.system.deadline import deadline_of, seconds_until, share_of
+from saturate.system.deadline import deadline_of, share_of
 from saturate.views.rows import Row
 
 
@@ -105,8 +104,12 @@ def _rows(
             shared = {field: getattr(result, field) for field in _FROM_RESULT}
             unit, seconds = result.target.machine.unit, round(result.seconds, 4)
             row = Row(program.name, label, extractor=name, unit=unit, seconds=seconds, **shared)
-            extraction = result._last.extraction if name and result._last else None
-            rows.append(row._replace(stop_reason=extraction.stop_reason) if extraction else row)
+            last = result._last
+            rows.append(
+                row._replace(stop_reason=last.extraction.stop_reason)
+                if name and isinstance(last, Run)
+                else row
+            )
     return rows
 
 
@@ -126,17 +129,14 @@ def _results(
     """One result, or one for each extractor from that result's e-graph."""
     result = optimizer.attempt(program, licences, share_of(1 / (1 + len(extractors)), deadline))
     last, results = result._last, []
-    if not extractors or last is None:
+    if not extractors or not isinstance(last, Run):
         return [result] * max(len(extractors), 1)
-    tiling = Tiling(last.graph, last.code.target, list(result._layout.inputs), last.roots)
+    setting = optimizer.setting(program, licences)
     for done, name in enumerate(extractors):
-        start, share = time.monotonic(), seconds_until(deadline) / (len(extractors) - done)
-        limits = optimizer.effort.extraction_limits(len(tiling.problem.nodes), share)
-        found = extract.EXTRACTORS[name](tiling.problem, limits)
-        seconds = time.monotonic() - start
-        run = replace(last, extraction=found, code=decode(tiling, found.choices))
-        outcome = Outcome(run, run, result.baseline_cost, run.is_cut)
-        results.append(Result(program, optimizer.math, result._layout, outcome, seconds))
+        start, share = time.monotonic(), share_of(1 / (len(extractors) - done), deadline)
+        run = setting.extracted(last.search, optimizer.effort, share, extract.EXTRACTORS[name]) or last
+        outcome = Outcome[Compiled](run, run, result.baseline_cost, run.is_cut)
+        results.append(Result(program, optimizer.math, result._layout, outcome, time.monotonic() - start))
     return results
 
 

@@ -5,19 +5,20 @@ from collections.abc import Iterable
 from functools import partial
 
 from saturate.api.result import Result
+from saturate.egraph.rulebook import rulebook_of
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.machine.code import Code
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
+from saturate.passes.driver import drive
 from saturate.passes.effort import effort_named
-from saturate.passes.phases import phases_of
-from saturate.passes.prepare import lay_out
-from saturate.passes.search import search
-from saturate.passes.stitched import Stitched
+from saturate.passes.layout import lay_out
+from saturate.passes.selecting import Selecting
 from saturate.passes.vetting import vetted
+from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.library import RulesetLike, chosen_rulesets, loaded
 from saturate.rules.parser import Extent
-from saturate.rules.rule import UNPROVED, has_unproved
+from saturate.rules.rule import UNPROVED, Stage, has_unproved
 from saturate.rules.unproved import note_applied
 from saturate.system.deadline import deadline_of
 
@@ -30,25 +31,24 @@ class Optimizer:
     ) -> None:
         self.target, self.effort, self.math = find_target(target), effort_named(effort), math
         self.rules = loaded(rules)
-        families = chosen_rulesets(
-            self.rules, Extent(small_types=False, exploration=self.effort.iterations > 0)
-        )
-        # The computed rewrites belong to that family.
-        self._is_plain = "algebraic" not in [family.name for family in families]
-        self._families = (*families, self.target.ruleset)
+        unused: tuple[Stage, ...] = ("shorten",) if self.effort.iterations else ("shorten", "explore")
+        self._families = (*chosen_rulesets(self.rules, Extent(False, unused)), self.target.ruleset)
         self.has_unproved = has_unproved(self._families)
 
+    def setting(self, program: Program, licences: frozenset[str]) -> Selecting:
+        def lane_rules() -> GreedyRewriter:
+            return rulebook_of(chosen_rulesets(self.rules), licences).simplify
+
+        target = self.target.under(licences)
+        rulebook = rulebook_of(self._families, licences, target.opcodes)
+        return Selecting(lay_out(program, target, lane_rules), target, rulebook)
+
     def attempt(self, program: Program, licences: frozenset[str], deadline: float | None) -> Result:
-        start, target = time.monotonic(), self.target.under(licences)
-        phases, layout = phases_of(self._families, licences, target.opcodes), lay_out(program, target)
-        outcome = search(layout, target, phases, self.effort, self._is_plain, deadline)
+        start, setting = time.monotonic(), self.setting(program, licences)
+        outcome = drive(setting, self.effort, deadline)
         if UNPROVED in licences:
-            best = outcome.best
-            codes = (
-                {piece.code for piece in best.pieces.values()} if isinstance(best, Stitched) else {best.code}
-            )
-            self._note_selections(target, codes)
-        return Result(program, self.math, layout, outcome, time.monotonic() - start)
+            self._note_selections(setting.target, outcome.best.pieces)
+        return Result(program, self.math, setting.layout, outcome, time.monotonic() - start)
 
     def _note_selections(self, target: Target, codes: Iterable[Code]) -> None:
         """A rule that selects an instruction counts as applied wherever that instruction is."""

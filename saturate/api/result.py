@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from saturate.api.pickling import reduce_result
-from saturate.egraph.saturation import Stats
+from saturate.egraph.stats import Stats
 from saturate.errors import UnsupportedError
 from saturate.formats.emit.languages import ASSEMBLY, as_function, language_named
 from saturate.ir.program import Program
 from saturate.machine.registers import Listing
 from saturate.machine.targets.target import Target
-from saturate.passes.prepare import Layout
-from saturate.passes.search import Outcome
-from saturate.passes.select import Run
-from saturate.passes.stitched import Stitched
+from saturate.passes.driver import Outcome
+from saturate.passes.layout import Layout
+from saturate.passes.selecting import Compiled
 from saturate.views.egraph import EGraph
 
 if TYPE_CHECKING:
@@ -34,7 +32,9 @@ def _plain(number: float) -> float:
 class Result:
     """The instructions chosen for one program on one target. Costs are modelled, not measured on a GPU."""
 
-    def __init__(self, program: Program, math: str, layout: Layout, outcome: Outcome, seconds: float) -> None:
+    def __init__(
+        self, program: Program, math: str, layout: Layout, outcome: Outcome[Compiled], seconds: float
+    ) -> None:
         self._made_for: Callable[[Target], Result]
         """Optimizes the program with the same options for another target. `optimize` sets it."""
         self.program = program
@@ -43,11 +43,7 @@ class Result:
         self.seconds = seconds
         self._layout = layout
         self._best, self._last, self._baseline, self._is_cut = outcome
-        self._code = self._best if isinstance(self._best, Stitched) else self._best.code
-
-    @cached_property
-    def _run(self) -> Run:
-        return self._best.run() if isinstance(self._best, Stitched) else self._best
+        self._code = self._best.code
 
     @property
     def name(self) -> str:
@@ -70,7 +66,7 @@ class Result:
     @property
     def lower_bound(self) -> float:
         """Nothing in the e-graph that was built costs less. It is no bound on all equal programs."""
-        return _plain(min(self._last.extraction.lower_bound, self.cost)) if self._last else 0
+        return _plain(min(self._last.lower_bound, self.cost))
 
     @property
     def stop_reason(self) -> str:
@@ -79,13 +75,13 @@ class Result:
             return "time_limit"
         # A listing that doesn't come from the saturated e-graph has its own reason.
         return (
-            self._run.stats.stop_reason if self.stats.stop_reason == "saturated" else self.stats.stop_reason
+            self._best.stats.stop_reason if self.stats.stop_reason == "saturated" else self.stats.stop_reason
         )
 
     @property
     def stats(self) -> Stats:
         """Growth and time by iteration, and matches by rule. It prints as a table."""
-        return self._last.stats if self._last else Stats("time_limit")
+        return self._last.stats
 
     @property
     def usage(self) -> dict[str, float]:
@@ -135,7 +131,7 @@ class Result:
     @property
     def egraph(self) -> EGraph:
         """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
-        return EGraph(self.name, self._run, self._layout.inputs)
+        return EGraph(self.name, self._best.whole, self._layout.inputs)
 
     def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
         """Reads the listing's text back and compares it with the program: `proved`, `tested` or `refuted`."""
@@ -147,7 +143,7 @@ class Result:
         """The named rules that led from the program to the instructions, and what each instruction fuses."""
         from saturate.passes.explain import explain
 
-        return explain(self._layout, self._best)
+        return explain(self._best, self._layout)
 
     def emit(self, language: str) -> str:
         """Code to paste: `asm`, or a function in `hip`, `metal` or `llvm` with this structure."""
@@ -163,9 +159,9 @@ class Result:
         def for_target(target: Target) -> Optimized:
             return self._made_for(target)._optimized()
 
-        run = self._run
+        run = self._best.whole
         return Optimized(
-            self.program, self.math, run.code, self._layout.inputs, run.graph.constants, for_target
+            self.program, self.math, run.code, self._layout.inputs, run.search.graph.constants, for_target
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -1,27 +1,18 @@
 """One greedy pass, with no e-graph."""
 
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import partial
 
+from saturate.egraph.rulebook import rulebook_of
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.signless import signless, typed
 from saturate.passes.guards import without_new_traps
 from saturate.passes.vectors.one_lane import OneLane
 from saturate.passes.vectors.simplify import needs_lanes
 from saturate.passes.vetting import vetted_program
-from saturate.rules.greedy import GreedyRewriter, OrderedRule
-from saturate.rules.library import RulesetLike, chosen_rulesets, licensed
-from saturate.rules.rewrite import compile_rules
-from saturate.rules.rule import Rule, Ruleset, has_unproved
-
-
-def _is_greedy(rule: Rule) -> bool:
-    return rule.is_greedy if isinstance(rule, OrderedRule) else rule.stage in ("simplify", "prepare")
-
-
-@lru_cache(maxsize=16)
-def _rewriter(families: tuple[Ruleset, ...], licences: frozenset[str]) -> GreedyRewriter:
-    return GreedyRewriter(compile_rules(filter(_is_greedy, licensed(families, licences))))
+from saturate.rules.greedy import GreedyRewriter
+from saturate.rules.library import RulesetLike, chosen_rulesets
+from saturate.rules.rule import has_unproved
 
 
 def rewrite(
@@ -36,7 +27,7 @@ def rewrite(
     program, families = as_program(program), chosen_rulesets(rules)
 
     def attempt(licences: frozenset[str], _: float | None) -> Program:
-        return without_new_traps(program, partial(_rewritten, _rewriter(families, licences)))
+        return without_new_traps(program, partial(_rewritten, rulebook_of(families, licences).as_listed))
 
     return vetted_program(program, attempt, math, has_unproved(families))
 

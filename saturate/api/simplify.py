@@ -4,10 +4,12 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
+from saturate.egraph.rulebook import rulebook_of
 from saturate.ir.program import Program, ProgramLike, as_program
+from saturate.passes.driver import drive
 from saturate.passes.effort import Effort, effort_named
 from saturate.passes.guards import without_new_traps
-from saturate.passes.rounds import simplifier_of
+from saturate.passes.shortening import Shortening
 from saturate.passes.vectors.simplify import ATTEMPTS, needs_lanes, size, through_lanes
 from saturate.passes.vetting import vetted_program
 from saturate.rules.library import RulesetLike, chosen_rulesets
@@ -41,14 +43,17 @@ def _simplified(
     licences: frozenset[str],
     deadline: float | None,
 ) -> Program:
-    simplifier, share = simplifier_of(families, licences), seconds_until(deadline) / ATTEMPTS
+    rulebook, share = rulebook_of(families, licences), seconds_until(deadline) / ATTEMPTS
+
+    def driven(scalars: Program, by: float | None) -> Program:
+        return drive(Shortening(scalars, rulebook), effort, by).best.program
 
     def in_one_attempt(scalars: Program) -> Program:
-        return simplifier.run(scalars, effort, deadline and min(deadline, time.monotonic() + share))
+        return driven(scalars, deadline and min(deadline, time.monotonic() + share))
 
     def shortened(each: Program) -> Program:
         if needs_lanes(each):
             return through_lanes(each, in_one_attempt)
-        return simplifier.run(each, effort, deadline)
+        return driven(each, deadline)
 
     return min(without_new_traps(program, shortened), program, key=lambda each: size(each)[0])

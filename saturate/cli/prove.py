@@ -25,7 +25,7 @@ def _rules(name: str) -> tuple[Rule, ...]:
     from saturate.rules.parser import parse_rules
     from saturate.system.files import read_text, source_name
 
-    path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.SYMBOLIC | rulesets.TARGETS).get(name, name)
+    path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.TARGETS).get(name, name)
     source = path.name if isinstance(path, Path) else source_name(name)
     if Path(path).suffix.lower() == ".target":
         return Target(Path(path).stem, ((read_text(path), source),)).ruleset.rules
@@ -33,22 +33,24 @@ def _rules(name: str) -> tuple[Rule, ...]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from saturate.rules.proving import prove_rules
+    from saturate.passes.proving import prove_rules
 
-    names = args.files or [*rulesets.RULESETS, *rulesets.LOWERINGS, *rulesets.SYMBOLIC, *rulesets.TARGETS]
+    names = args.files or [*rulesets.RULESETS, *rulesets.LOWERINGS, *rulesets.TARGETS]
     # Targets include each other, so the same rule turns up more than once.
     distinct = {
         (rule.place, *(x.right.serial for x in rule.instances)): rule
         for name in names
         for rule in _rules(name)
     }
-    counts = Counter[str]()
+    counts, computed = Counter[str](), 0
     for rule, verdict in zip(distinct.values(), prove_rules(distinct.values(), args.jobs), strict=True):
         counts[verdict.status] += 1
+        computed += rule.is_computed
         record = {"name": rule.name, "status": verdict.status, "place": rule.place, "detail": str(verdict)}
+        record |= {"kind": "computed" if rule.is_computed else "rule"}
         print(json.dumps(record) if args.json else f"{rule.place}: {verdict}", flush=True)
     tally = ", ".join(f"{counts[status]} {status}" for status in ("proved", "tested", "refuted"))
     print(f"{len(distinct)} rules: {tally}", file=sys.stderr)
-    if not args.files:
-        print("The computed rewrites are code, and are not among them: see docs/proofs.md", file=sys.stderr)
+    if computed:
+        print(f"{computed} of them are computed rewrites: code, which can only be tested", file=sys.stderr)
     return 1 if counts["refuted"] else 0

@@ -1,1 +1,1 @@
-"""Equality saturation: egglog matches patterns and closes congruences; facts and constants live here."""
+"""The e-graph, and its saturation by rules and computed rewrites under a budget."""

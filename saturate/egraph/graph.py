@@ -1,15 +1,19 @@
 """The e-graph as Python sees it: numbered classes with their facts, and where each node came from."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.facts.known import Facts, facts_of, meet, transfer
 from saturate.ir.opcode import Opcode
 from saturate.ir.signless import number
 from saturate.ir.types import DType
+from saturate.rules.automaton import UNKNOWN, Automaton, State
 from saturate.rules.greedy import FOLDING
 from saturate.rules.pattern import both_orders
+from saturate.rules.rule import Change
+from saturate.system.deadline import checkpoint
 
 CONGRUENCE = "congruence"
 """The reason given where classes merge because they hold the same operator on the same operands."""
@@ -62,7 +66,7 @@ class Graph:
         self._inserted: dict[Expr, int] = {}
         self._origins: list[Expr | Node] = []
         self._sharpened: set[int] = set()
-        self._merges_refreshed = 0
+        self._merges_refreshed = self._nodes_tabulated = 0
 
     @property
     def size(self) -> int:
@@ -127,6 +131,15 @@ class Graph:
             )
         return self.find(inserted[root])
 
+    def note(self, expr: Expr, eclass: int) -> None:
+        """Records the class of an expression that was built from the graph's own nodes."""
+        self._inserted.setdefault(expr, eclass)
+
+    def equate(self, before: Expr, after: Expr, reason: str, iteration: int = 0) -> bool:
+        """Adds two signless expressions as one class, and says whether that was news."""
+        self.cause = Cause(reason, iteration, before)
+        return self.merge(self.insert(before), self.insert(after))
+
     def class_of(self, expr: Expr) -> int | None:
         """The class of an expression that was inserted."""
         eclass = self._inserted.get(expr)
@@ -160,7 +173,8 @@ class Graph:
         One sweep a call bounds the work where a class contains itself and its interval creeps.
         """
         if self._merges_refreshed == len(self.merges):
-            self._tabulate()
+            if self._nodes_tabulated < len(self.nodes):
+                self._tabulate()
             return set()
         self._merges_refreshed = len(self.merges)
         nodes, self._known = self._known.values(), {}
@@ -177,7 +191,7 @@ class Graph:
         return set(map(self.find, sharpened))
 
     def _tabulate(self) -> None:
-        self.tables, constants = {}, self.constants
+        self.tables, constants, self._nodes_tabulated = {}, self.constants, len(self.nodes)
         for node in self._known.values():
             eclass, args = self.find(node.eclass), tuple(map(self.find, node.args))
             if constants[eclass] is None and eclass not in args:  # neither could ever be extracted
@@ -188,9 +202,32 @@ class Graph:
                     rows += both_orders(args)[:: 1 if constants[args[0]] is None else -1]
 
     def operands(self, eclass: int, op: Opcode) -> Sequence[tuple[int, ...]]:
-        """The `Nodes` that patterns match against."""
+        """The `Operands` that patterns match against."""
         table = self.tables.get(eclass)
         return table.get(op, ()) if table else ()
+
+    def states(self, automaton: Automaton[Any], opaque: Container[int] = ()) -> list[State]:
+        """Each class's state, as of the last `refresh`. No pattern reaches into an `opaque` class."""
+        tables, state_of = self.tables, automaton.state
+        states = list(map(automaton.of_leaf, self.types, self.constants))
+        as_operand, users = states.copy(), defaultdict[int, list[int]](list)
+        waiting, pending = deque(tables), set(tables)
+        while waiting:  # states only grow, so this ends even where a class contains itself
+            pending.remove(eclass := waiting.popleft())
+            is_first, state = states[eclass] is UNKNOWN, UNKNOWN
+            for op, rows in tables[eclass].items():
+                for args in rows:
+                    found = state_of(op, *[as_operand[arg] for arg in args])
+                    state = found if state is UNKNOWN else state if found <= state else state | found
+                    for arg in args if is_first else ():
+                        users[arg].append(eclass)
+            has_grown, states[eclass] = len(state) > len(states[eclass]), state
+            if has_grown and eclass not in opaque:
+                as_operand[eclass] = state
+                stale = [user for user in dict.fromkeys(users.get(eclass, ())) if user not in pending]
+                waiting += stale
+                pending.update(stale)
+        return states
 
     def distinct_nodes(self) -> list[Node]:
         """The operator nodes as of the last `refresh`, with today's class numbers."""
@@ -207,3 +244,13 @@ class Graph:
                 origin if isinstance(origin, Expr) else make(origin.op, *[exprs[k] for k in origin.args])
             )
         return exprs
+
+
+def seeded(roots: Iterable[Expr], equalities: Iterable[Change] = ()) -> tuple[Graph, list[int]]:
+    """A graph of the roots and the equalities, and the roots' classes."""
+    graph = Graph()
+    classes = [graph.insert(root) for root in roots]
+    for change in equalities:
+        checkpoint()
+        graph.equate(change.before, change.after, change.reason)
+    return graph, classes

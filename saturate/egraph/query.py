@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.opcode import Opcode
-from saturate.rules.pattern import Edge, edges_of
+from saturate.rules.automaton import Automaton
 from saturate.rules.rewrite import Rewrite
 
 
@@ -15,8 +15,6 @@ class Query:
     """The body of an egglog rule. It binds `root`, and `v0`, `v1`, ... for the variables."""
     arity: int
     opcodes: list[Opcode]
-    edges: frozenset[Edge]
-    """What an e-graph must contain before the query is worth loading."""
     rewrites: list[Rewrite] = field(default_factory=list)
 
 
@@ -29,25 +27,22 @@ def _query(rewrite: Rewrite) -> Query:
     order = postorder([rewrite.left])
     names: dict[Expr, str] = {node: f"t{k}" for k, node in enumerate(order)}
     names |= {variable: f"v{k}" for k, variable in enumerate(rewrite.variables)} | {rewrite.left: "root"}
-    atoms, edges = [], set[Edge]()
+    atoms = []
     for node in order:
         if node.args:
             atoms.append(f"(= {names[node]} ({node.op.label} {' '.join(names[arg] for arg in node.args)}))")
-            edges.update(edges_of(node, rewrite.constants))
         elif node.bits is not None:
             atoms.append(f"(Constant {names[node]} {as_i64(node.bits)})")
         elif node in rewrite.constants:
             atoms.append(f"(IsConstant {names[node]})")
     opcodes = [node.op for node in order if node.args]
-    return Query(" ".join(atoms), len(rewrite.variables), opcodes, frozenset(edges))
+    return Query(" ".join(atoms), len(rewrite.variables), opcodes)
 
 
-def queries_by_root(rewrites: Iterable[Rewrite]) -> dict[Opcode, list[Query]]:
+def queries_of(rewrites: Iterable[Rewrite]) -> Automaton[Query]:
+    """The queries, indexed so that only those whose shape occurs in an e-graph need be loaded."""
     shared: dict[str, Query] = {}
     for rewrite in rewrites:
         query = _query(rewrite)
         shared.setdefault(query.atoms, query).rewrites.append(rewrite)
-    grouped: dict[Opcode, list[Query]] = {}
-    for query in shared.values():
-        grouped.setdefault(query.opcodes[-1], []).append(query)
-    return grouped
+    return Automaton((each, each.rewrites[0].left, each.rewrites[0].constants) for each in shared.values())

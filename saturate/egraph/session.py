@@ -19,7 +19,7 @@ from saturate.ir.opcode import Opcode
 if TYPE_CHECKING:
     from egglog.bindings import EGraph, Value
 
-type Match = tuple[int, ...]
+type Bindings = tuple[int, ...]
 """The class of a pattern's root, then those of its variables."""
 
 # Rows arrive as (kind, class, a, b, c) through a file: it is twenty times as fast as program text.
@@ -65,7 +65,7 @@ class Session:
             for op in query.opcodes:
                 self._kind(op)
             relation, columns = (
-                f"Match{query.arity}",
+                f"Bindings{query.arity}",
                 " ".join(["root", *(f"v{k}" for k in range(query.arity))]),
             )
             if query.arity not in self._arities:
@@ -78,10 +78,10 @@ class Session:
             )
             self._queries.append(query)
 
-    def step(self, search: bool = True) -> list[tuple[Query, Match]]:
+    def search(self) -> list[tuple[Query, Bindings]]:
         """Sends what is new, takes over egglog's merges, and gives the matches that are new."""
         rows, declarations, self._text = "".join(self._new_rows()), "\n".join(self._text), []
-        tables = interruptibly(lambda: self._run(declarations, rows, search))
+        tables = interruptibly(lambda: self._run(declarations, rows))
 
         integer, classes = self._egglog.value_to_i64, dict["Value", int]()
         for row in tables["Class"].rows:
@@ -89,13 +89,13 @@ class Session:
             if (first := classes.setdefault(row.output, eclass)) != eclass:
                 self._graph.merge(first, eclass)
         matches = []
-        for arity in sorted(self._arities) if search else ():
-            for row in tables[f"Match{arity}"].rows:
+        for arity in sorted(self._arities):
+            for row in tables[f"Bindings{arity}"].rows:
                 number, *terms = row.inputs
                 matches.append((self._queries[integer(number)], tuple([classes[term] for term in terms])))
         return matches
 
-    def _run(self, declarations: str, rows: str, search: bool) -> dict[str, Any]:
+    def _run(self, declarations: str, rows: str) -> dict[str, Any]:
         """egglog's tables by name, after it has loaded the rows and searched once."""
         try:
             # The file has no name, so it can't outlive a process that is killed.
@@ -103,7 +103,7 @@ class Session:
                 file.write(rows.encode())
                 file.seek(0)
                 path = Path(file.name).as_posix() if isinstance(file.name, str) else f"/dev/fd/{file.name}"
-                commands = f'(input Row "{path}") (run load 1){" (run search 1)" * search}'
+                commands = f'(input Row "{path}") (run load 1) (run search 1)'
                 self._egglog.parse_and_run_program(f"{declarations}\n{commands}")
             return self._egglog.freeze().functions
         except OSError as error:

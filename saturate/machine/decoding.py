@@ -2,7 +2,7 @@
 
 from saturate.ir.expr import Expr
 from saturate.machine.code import Code, Step, Use, Value
-from saturate.machine.patterns import Match
+from saturate.machine.patterns import Selected
 from saturate.machine.targets.model import OperandKind
 from saturate.machine.tiling import Spelling, Tile, Tiling
 
@@ -74,5 +74,5 @@ class _Decoder:
         return self._values[arg]
 
 
-def _use(match: Match, args: tuple[Use | Value | Expr, ...]) -> Use:
+def _use(match: Selected, args: tuple[Use | Value | Expr, ...]) -> Use:
     return Use(match.definition, args, tuple(match.pattern.covered(match.row)))

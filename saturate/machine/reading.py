@@ -17,7 +17,7 @@ from saturate.ir.expr import Expr, apply, generated
 from saturate.ir.facts.known import facts_of
 from saturate.ir.signless import build, convert
 from saturate.ir.types import DType, bool_, u32, u64
-from saturate.machine.syntax import Fit, Operand, Place, Register, grammar_of
+from saturate.machine.syntax import Fit, Grammar, Operand, Place, Register
 from saturate.machine.targets.model import DESTINATION, Definition
 from saturate.machine.targets.target import Target
 
@@ -80,7 +80,7 @@ class _Lane:
     """The registers of one thread."""
 
     def __init__(self, target: Target, inputs: Iterable[Expr]) -> None:
-        self._target, self._grammar = target, grammar_of(target)
+        self._target, self._grammar = target, target.derived(Grammar)
         self._held = {Register(False, k): _Content({x.type.signless: _View(x)}) for k, x in enumerate(inputs)}
         self._unknowns = 0
 

@@ -11,7 +11,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from saturate.errors import TypingError
@@ -129,7 +128,7 @@ def _numbered(syntax: str) -> re.Pattern[str]:
 
 
 class Grammar:
-    """A target's syntax, ready for parsing. Get it from `grammar_of`."""
+    """A target's syntax, ready for parsing. Get it from `target.derived(Grammar)`."""
 
     def __init__(self, target: Target) -> None:
         self.machine = machine = target.machine
@@ -162,9 +161,6 @@ class Grammar:
                     if parser.text[end : end + 1] in ("", "\n"):
                         found[1 + parser.text.count("\n", 0, end)].append(fit)
         return found
-
-
-grammar_of = lru_cache(maxsize=32)(Grammar)
 
 
 class _Parser:

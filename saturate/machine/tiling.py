@@ -7,6 +7,7 @@ a tile: an instruction, with its modifiers, that computes the e-class from the r
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from operator import le
 from typing import NamedTuple
@@ -16,26 +17,31 @@ from saturate.egraph.graph import Graph
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
-from saturate.machine.patterns import HALF, MODIFIER, WHOLE, Match, Owner, Shape, patterns_of
-from saturate.machine.targets.model import Definition, OperandKind
-from saturate.machine.targets.target import Target
-from saturate.rules.pattern import Edge
+from saturate.machine.costs import CostModel, Usage
+from saturate.machine.patterns import Owner, Patterns, Position, Selected, Selector
+from saturate.machine.targets.model import Bank, Definition, OperandKind
+from saturate.rules.automaton import State
 from saturate.system.deadline import checkpoint
 
 MAX_MODIFIERS = 3
-REMEMBERED_OPERANDS = 1 << 14
 
 
-type Need = int | tuple[tuple[int, ...], ...]
-"""A class of the problem: an e-class in a register, or any one of several sets of those."""
-type Tile = tuple[Match, ...]
+@dataclass(frozen=True)
+class InBank:
+    eclass: int
+    bank: Bank
+
+
+type Need = int | InBank | tuple[tuple[int, ...], ...]
+"""A class of the problem: an e-class in its per-lane bank or in another, or one of several sets of those."""
+type Tile = tuple[Selected, ...]
 """An instruction, then its modifiers from the inside out."""
 
 
 class Spelling(NamedTuple):
     """One way to write an operand."""
 
-    match: Match
+    match: Selected
     args: tuple[Spelling | int | Expr, ...]
     registers: tuple[int, ...]
     """The e-classes that it needs in registers."""
@@ -50,23 +56,36 @@ class Options(NamedTuple):
     without_literal: Spelling | None
 
 
+class _Rivals(dict[frozenset[Need], list[Usage]]):
+    """The costs of one class's tiles so far, by what they need."""
+
+    def beat(self, needs: frozenset[Need] | None, cost: Usage) -> bool:
+        """Whether a tile with the same needs uses no more of any resource."""
+        return needs is not None and needs in self and any(all(map(le, other, cost)) for other in self[needs])
+
+    def admit(self, needs: frozenset[Need], cost: Usage) -> bool:
+        if is_new := not self.beat(needs, cost):
+            self.setdefault(needs, []).append(cost)
+        return is_new
+
+
 class Tiling:
     def __init__(
         self,
         graph: Graph,
-        target: Target,
+        costs: CostModel,
         inputs: Sequence[Expr],
         roots: Sequence[int],
         opaque: Container[int] = (),
     ) -> None:
         """No tile reaches into a class in `opaque`, so that operators there stay apart."""
-        self.graph, self.target, self.inputs, self._opaque = graph, target, inputs, opaque
-        self._patterns = patterns_of(target)
+        self.graph, self.costs, self.inputs, self._opaque = graph, costs, inputs, opaque
+        self.target = target = costs.target
+        self._patterns = target.derived(Patterns)
+        self._states = graph.states(self._patterns.automaton, opaque)
         self._inner = self._open_nodes if opaque else graph.operands
         self._free = (0,) * len(target.machine.resources)
         self._instructions: dict[int, list[Tile]] = {}
-        self._with_forms: dict[int, bool] = {}
-        self._shapes: dict[int, Shape] = {}
         self._options: dict[tuple[int, OperandKind, bool], Options] = {}
         self.classes: dict[Need, int] = {}
         self.keys: list[Need] = []
@@ -80,9 +99,17 @@ class Tiling:
         arrived = set(map(graph.class_of, inputs))
         for number, key in enumerate(self.keys):  # it grows as tiles ask for operands
             checkpoint()
-            if isinstance(key, tuple):
+            if isinstance(key, InBank):
+                if key.eclass in arrived:
+                    self._add(number, (), self._free, None)
+                else:
+                    self._cover_scalar(number, key.eclass)
+            elif isinstance(key, tuple):
                 for registers in key:
                     self._add(number, tuple(map(self._class, registers)), self._free, None)
+            elif key in costs.uniform:
+                self._add(number, (self._class(InBank(key, Bank.SCALAR)),), costs.moving(key), None)
+                self._cover(number, key)
             elif key in arrived and graph.constants[key] is None:
                 self._add(number, (), self._free, None)
             else:
@@ -104,37 +131,33 @@ class Tiling:
         self._nodes.append(extract.Node(number, children, cost))
         self.tiles.append(tile)
 
-    def _shape(self, eclass: int) -> Shape:
-        if (shape := self._shapes.get(eclass)) is None:
-            graph, parts = self.graph, set[Opcode | Edge]()
-            for op, rows in graph.tables.get(eclass, {}).items():
-                parts.add(op)
-                for arg in set().union(*rows):
-                    if (bits := graph.constants[arg]) is not None:
-                        parts.update([(op, None), (op, bits if bits in self._patterns.literals else None)])
-                    elif arg not in self._opaque:
-                        parts.update([(op, inner) for inner in graph.tables.get(arg, ())])
-            is_constant = graph.constants[eclass] is not None
-            shape = self._shapes[eclass] = graph.types[eclass], is_constant, frozenset(parts)
-        return shape
+    def _state(self, eclass: int) -> State:
+        if eclass < len(self._states):
+            return self._states[eclass]
+        # Selection has just made this constant, for an operand that is worked out from others.
+        return self._patterns.automaton.of_leaf(self.graph.types[eclass], self.graph.constants[eclass])
 
-    def _matches(self, owner: Owner, eclass: int, is_open: bool = True) -> list[Match]:
-        found: list[Match] = []
+    def _selectors(self, owner: Owner, eclass: int) -> list[Selector]:
+        return self._patterns.candidates(owner, self.graph.types[eclass], self._state(eclass))
+
+    def _matches(self, owner: Owner, eclass: int, is_open: bool = True) -> list[Selected]:
+        found: list[Selected] = []
         nodes = self.graph.operands if is_open else self._inner
-        for matcher in self._patterns.candidates(owner, self._shape(eclass)):
-            matcher.collect(found, self.graph, eclass, nodes, self._inner)
+        for selector in self._selectors(owner, eclass):
+            selector.collect(found, self.graph, eclass, nodes, self._inner)
         return found
 
     def _tiles_of(self, eclass: int, depth: int) -> list[Tile]:
         """All tiles that give a class, with at most `depth` modifiers, even those that need one more."""
         if eclass not in self._instructions:
-            matches = self._matches(WHOLE, eclass) + self._matches(HALF, eclass)
+            matches = self._matches(Position.WHOLE, eclass) + self._matches(Position.HALF, eclass)
             self._instructions[eclass] = [(match,) for match in matches]
         return self._instructions[eclass] + self._modified(eclass, depth)
 
     def _modified(self, eclass: int, depth: int) -> list[Tile]:
+        """The tiles that end in a modifier, such as a clamp around an add."""
         tiles = []
-        for modifier in self._matches(MODIFIER, eclass) if depth else ():
+        for modifier in self._matches(Position.MODIFIER, eclass) if depth else ():
             inner = modifier.operands[0]
             assert isinstance(inner, int)
             is_too_early = depth < MAX_MODIFIERS and modifier.definition.part
@@ -158,42 +181,49 @@ class Tiling:
         return is_input or any(op.name == "bitcast" for op in graph.tables.get(eclass, ()))
 
     def _cover(self, number: int, eclass: int) -> None:
-        graph, shape = self.graph, self._shape(eclass)
-        kept: dict[frozenset[Need], list[tuple[float, ...]]] = {}
+        """Adds the tiles that leave a class in a per-lane register, but for those that another makes useless.
 
-        def is_beaten(needs: frozenset[Need], cost: tuple[float, ...]) -> bool:
-            return needs in kept and any(other <= cost and all(map(le, other, cost)) for other in kept[needs])
+        `x * 5 + y` may get a multiply-add that needs the registers of x and y, and an add that needs those of
+        `x * 5` and y. A second tile that needs the same registers is added only if it is cheaper somehow.
+        """
+        graph, rivals = self.graph, _Rivals()
+        is_constant = graph.constants[eclass] is not None
 
-        def consider(tile: Tile, cost: tuple[float, ...]) -> None:
-            if (needs := self._needs(tile, eclass)) is not None and not is_beaten(
-                key := frozenset(needs), cost
-            ):
-                kept.setdefault(key, []).append(cost)
-                self._add(number, tuple(map(self._class, needs)), cost, tile)
+        def consider(tile: Tile, cost: Usage) -> None:
+            needs = self._needs(tile, eclass)
+            if needs is not None and rivals.admit(frozenset(needs), cost):
+                self._add(
+                    number, tuple(map(self._class, needs)), self.costs.usage(tile[0].definition, eclass), tile
+                )
 
-        # Most tiles only repeat another at no less cost, which often shows before they are spelled out.
-        alone = {
-            op: self._plain_needs(rows[0])
-            for op, rows in graph.tables.get(eclass, {}).items()
-            if is_one_node(rows)
-        }
-        may_be_bare = shape[1] or self._patterns.has_forms(shape)
-        for matcher in self._patterns.candidates(WHOLE, shape):
-            cost = matcher.cost
-            if matcher.is_bare and not may_be_bare and matcher.definition.role != "alias":
+        # Spelling out a tile's operands takes long, and it can often be ruled out from its plain operands.
+        tables = graph.tables.get(eclass, {})
+        needs_by_op = {op: self._plain_needs(rows[0]) for op, rows in tables.items() if is_one_node(rows)}
+        may_be_moved = is_constant or self._patterns.has_forms(self._state(eclass))
+        for selector in self._selectors(Position.WHOLE, eclass):
+            if selector.is_bare and not may_be_moved and selector.definition.role != "alias":
                 continue
-            if matcher.is_flat and (least := alone.get(matcher.left.op)) and is_beaten(least, cost):
+            if selector.is_flat and rivals.beat(needs_by_op.get(selector.left.op) or None, selector.cost):
                 continue
-            found: list[Match] = []
-            matcher.collect(found, graph, eclass, graph.operands, self._inner)
+            found: list[Selected] = []
+            selector.collect(found, graph, eclass, graph.operands, self._inner)
             for match in found:
-                if not (kept and (least := self._plain_needs(match.operands)) and is_beaten(least, cost)):
-                    consider((match,), cost)
-            if shape[1] and is_beaten(frozenset(), self._free):
+                if not (rivals and rivals.beat(self._plain_needs(match.operands) or None, selector.cost)):
+                    consider((match,), selector.cost)
+            if is_constant and rivals.beat(frozenset(), self._free):
                 return
         for tile in self._modified(eclass, MAX_MODIFIERS):
             if tile[-1].definition.part or not tile[0].definition.needs_modifier:
                 consider(tile, self.target.cost_of(tile[0].definition).usage)
+
+    def _cover_scalar(self, number: int, eclass: int) -> None:
+        """Adds the scalar instructions for a uniform class. Their operands must be uniform or constant."""
+        constants, uniform = self.graph.constants, self.costs.uniform
+        for match in self._matches(Position.SCALAR, eclass):
+            varying = [x for x in match.operands if type(x) is int and constants[x] is None]
+            if eclass not in varying and all(x in uniform for x in varying):
+                needs = tuple([self._class(InBank(x, Bank.SCALAR)) for x in varying])
+                self._add(number, needs, self.costs.usage(match.definition, eclass), (match,))
 
     def _plain_needs(self, operands: Sequence[int | Expr]) -> frozenset[Need] | None:
         """The registers of the operands, if none of them could come from another's."""
@@ -202,10 +232,8 @@ class Tiling:
         return None if any(map(self._has_open_forms, varying)) else frozenset(varying)
 
     def _has_open_forms(self, eclass: int) -> bool:
-        if (answer := self._with_forms.get(eclass)) is None:
-            is_open = eclass in self.graph.tables and eclass not in self._opaque
-            answer = self._with_forms[eclass] = is_open and self._patterns.has_forms(self._shape(eclass))
-        return answer
+        """Whether an operand form might get the class from the register of another, as a negation does."""
+        return eclass not in self._opaque and self._patterns.has_forms(self._state(eclass))
 
     def _needs(self, tile: Tile, eclass: int) -> list[Need] | None:
         """The problem's classes that a tile depends on; None if an operand can't be written."""
@@ -237,9 +265,7 @@ class Tiling:
             return True
         known, key = self._patterns.fitting, (kind, self.graph.facts[eclass])
         if (answer := known.get(key)) is None:
-            if len(known) >= REMEMBERED_OPERANDS:
-                known.clear()
-            answer = known[key] = bool(self.options_of(eclass, kind, False).spellings)
+            answer = known.remember(key, bool(self.options_of(eclass, kind, False).spellings))
         return answer
 
     def plain_form(self, eclass: int, kind: OperandKind) -> Definition | None:
@@ -294,7 +320,7 @@ class Tiling:
         """The cheapest tile for a constant that extraction took as free, or that was one literal too many."""
         tiles = [
             (match,)
-            for match in self._matches(WHOLE, constant)
+            for match in self._matches(Position.WHOLE, constant)
             if constant not in [x for x in match.operands if type(x) is int]
         ]
         if not tiles:
@@ -305,4 +331,5 @@ class Tiling:
 
 
 def is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:
+    """Whether the rows are those of one node, which has two if its operator commutes."""
     return len(rows) == 1 or (len(rows) == 2 and rows[0][:2] == rows[1][1::-1] and rows[0][2:] == rows[1][2:])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import extract
 from saturate.errors import InputError, unknown
+from saturate.system.deadline import seconds_until
 
 SMALL_PROBLEM = 2000
 """Tiles that an effort's `work` is meant for. The budget grows in proportion beyond that, ..."""
@@ -27,10 +28,11 @@ class Effort(NamedTuple):
     """... plus this many nodes."""
     breadth: int
     """Ways of sharing partial sums that are offered for each sum."""
-    extractor: str
+    spare_work: int
+    """What a computed rewrite's search may do in a round, beyond one visit to each new node."""
     work: float
-    """The extractor's budget, in about CPU seconds, for a small program."""
-    builds_on: str | None = None
+    """The extractor's budget, in about CPU seconds, for a small program. With none, it doesn't search."""
+    builds_on: Effort | None = None
     """An effort whose result is kept unless this one finds better."""
 
     def tapered(self, operators: int) -> Effort:
@@ -44,20 +46,24 @@ class Effort(NamedTuple):
                 )
         return self
 
-    def extractor_for(self, problem: extract.Graph) -> extract.Extractor:
-        if not self.work and problem.resource_count == 1:
-            return extract.quick  # with nothing to balance, local search buys 2% for as much time
-        return extract.EXTRACTORS[self.extractor if len(problem.nodes) <= LARGEST_EXACT_PROBLEM else "greedy"]
+    def extraction(
+        self, problem: extract.Graph, deadline: float | None, extractor: extract.Extractor | None = None
+    ) -> extract.Extraction:
+        """By default, with the best extractor that this effort affords for a problem of that size."""
+        if not extractor and not self.work and problem.resource_count == 1:
+            extractor = extract.quick  # with nothing to balance, local search buys 2% for as much time
+        is_exact = self.work and len(problem.nodes) <= LARGEST_EXACT_PROBLEM
+        work = self.work * min(max(len(problem.nodes) / SMALL_PROBLEM, 1), MOST_WORK)
+        limits = extract.Limits(work, None if deadline is None else seconds_until(deadline))
+        return (extractor or (extract.exact if is_exact else extract.greedy))(problem, limits)
 
-    def extraction_limits(self, tiles: int, seconds: float | None = None) -> extract.Limits:
-        return extract.Limits(self.work * min(max(tiles / SMALL_PROBLEM, 1), MOST_WORK), seconds)
 
-
-EFFORTS = {
-    "fast": Effort(0, 1, 1, 0, "greedy", 0),
-    "default": Effort(5, 3, 400, 3, "exact", 0.2),
-    "max": Effort(8, 5, 3000, 6, "exact", 4.0, builds_on="default"),
-}
+FAST = Effort(iterations=0, growth=1, spare_nodes=1, breadth=0, spare_work=60, work=0)
+DEFAULT = Effort(iterations=5, growth=3, spare_nodes=400, breadth=3, spare_work=400, work=0.2)
+MAX = Effort(
+    iterations=8, growth=5, spare_nodes=3000, breadth=6, spare_work=3000, work=4.0, builds_on=DEFAULT
+)
+EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
 
 
 def effort_named(name: str) -> Effort:

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import NamedTuple
 
+from saturate.algebra.rewrites import COMPUTED
 from saturate.egraph.graph import Cause, Graph, Node
 from saturate.ir.expr import Expr, make, postorder, substitute, variables
 from saturate.ir.text.printer import describe
 from saturate.machine.code import Step
-from saturate.passes.prepare import Layout
-from saturate.passes.select import Run
+from saturate.passes.layout import Layout
+from saturate.passes.run import Run
+from saturate.passes.selecting import Compiled
 from saturate.passes.stitched import Stitched
 
 WIDTH = 100
@@ -42,7 +45,8 @@ class Explanation:
 
     def __repr__(self) -> str:
         lines = ["rewrites:" if self.rewrites else "no rewrite was needed"]
-        lines += [f"  {rule}: {before}  ->  {after}" for rule, before, after in self.rewrites]
+        for rule, before, after in self.rewrites:
+            lines.append(f"  {rule}: {before}  ->  {after}" + "  (computed)" * (rule in COMPUTED))
         lines.append("instructions:" if self.instructions else "no instruction is needed")
         for instruction, computes, operators in self.instructions:
             fuses = f"  (fuses {', '.join(operators)})" if len(operators) > 1 else ""
@@ -67,8 +71,12 @@ def _matched_nodes(graph: Graph, cause: Cause) -> Iterator[Node]:
 
 
 def _derivation(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
-    """The rewrites in the e-graph that made the chosen nodes, or merged the classes that those read."""
-    graph = run.graph
+    """The rewrites in the e-graph that the chosen instructions rest on, as (name, before, after), in order.
+
+    It starts from the nodes that the instructions cover. Each merge of their classes has a cause, each cause
+    matched other nodes, and so on back to the program. `firsts` has an expression for each class number.
+    """
+    graph = run.search.graph
     outcomes = {id(merge.cause): merge for merge in reversed(graph.merges)}
     merges_into = defaultdict(list)
     for merge in graph.merges:
@@ -81,7 +89,7 @@ def _derivation(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
 
     covered = (graph.lookup(op, args) for step in run.code.steps for _, op, args in step.use.all_covered())
     waiting, seen, causes = [node for node in covered if node], set[int](), dict[int, Cause]()
-    pending = [cause for root in run.roots for cause in _causes_of_leaf(graph, root)]
+    pending = [cause for root in run.search.roots for cause in _causes_of_leaf(graph, root)]
     while waiting or pending:
         if pending:
             cause = pending.pop()
@@ -126,12 +134,21 @@ def _computed(step: Step, firsts: list[Expr]) -> Expr:
     return tree(step.result.eclass)
 
 
-def explain(layout: Layout, run: Run | Stitched) -> Explanation:
-    if isinstance(run, Stitched):
-        paid = ((node, piece.listing.text) for node, piece in run.pieces.items() if piece.code.cost)
-        return Explanation((), tuple(Fused(text, describe(x, WIDTH), (x.op.name,)) for x, text in paid))
-    firsts = run.graph.first_expressions()
-    steps = [*run.trace, *_derivation(run, firsts)]
+@singledispatch
+def explain(compiled: Compiled, layout: Layout) -> Explanation:
+    raise NotImplementedError
+
+
+@explain.register
+def _explain_stitched(stitched: Stitched, _: Layout) -> Explanation:
+    paid = ((node, piece.listing.text) for node, piece in stitched.by_operator.items() if piece.code.cost)
+    return Explanation((), tuple(Fused(text, describe(x, WIDTH), (x.op.name,)) for x, text in paid))
+
+
+@explain.register
+def _explain_run(run: Run, layout: Layout) -> Explanation:
+    firsts = run.search.graph.first_expressions()
+    steps = [*(change[:3] for change in run.search.trace), *_derivation(run, firsts)]
     lines: dict[Step, list[str]] = defaultdict(list)
     for text, step in run.listing.lines:
         if step and any(run.code.target.cost_of(step.definition).usage):

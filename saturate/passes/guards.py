@@ -7,7 +7,7 @@ goes on to languages where it traps. Some compute one arm of a select, as C's `?
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
-from saturate.algebra.guessing.solver import MAX_WORK, Solver
+from saturate.algebra.guessing.solver import MAX_WORK, LinearSolver
 from saturate.algebra.sums.terms import Terms
 from saturate.ir.expr import Expr, generated, postorder, splatted, substitute, variables, with_args
 from saturate.ir.facts.known import bits_known
@@ -32,7 +32,7 @@ def _adds_no_trap(before: Sequence[Expr], after: Sequence[Expr]) -> bool:
     """True only if each new output is safe to compute wherever the old one is, lazily and eagerly."""
     exposed = users_of(hazards(after), after)
     pairs = [(old, new) for old, new in zip(before, after, strict=True) if new is not old and new in exposed]
-    solver = Solver(Terms(), MAX_PROOFS * MAX_WORK)
+    solver = LinearSolver(Terms(), MAX_PROOFS * MAX_WORK)
     given, needed = _safety([old for old, _ in pairs]), _safety([new for _, new in pairs])
     for assumption, conclusion in zip(given, needed, strict=True):
         goal = Goal.implication([assumption], conclusion)

@@ -9,9 +9,13 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import extract
+from saturate.egraph.graph import seeded
+from saturate.egraph.rulebook import Rulebook
+from saturate.egraph.stats import Stats
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr, postorder, var, with_args
 from saturate.ir.opcode import Opcode
@@ -19,15 +23,15 @@ from saturate.ir.signless import number, signless
 from saturate.ir.types import u32
 from saturate.machine import convention
 from saturate.machine.code import Code
+from saturate.machine.costs import CostModel, Usage
 from saturate.machine.decoding import decode
 from saturate.machine.registers import Line, Listing
 from saturate.machine.schedule import depth_first
 from saturate.machine.targets.target import Target
 from saturate.machine.tiling import Tiling
-from saturate.passes.baseline import Baseline
-from saturate.passes.phases import Phases
-from saturate.passes.prepare import Layout
-from saturate.passes.select import Run, seeded
+from saturate.machine.unfused import Unfused
+from saturate.passes.layout import Layout
+from saturate.passes.run import Run
 
 TAILORED_PIECES = 24
 """So many of the most frequent pairs of an operator and its constants get a piece of their own."""
@@ -41,11 +45,30 @@ class Piece(NamedTuple):
     listing: Listing
 
 
+class Totals(NamedTuple):
+    """The figures that `Code` has, added up over the pieces."""
+
+    target: Target
+    usage: Usage
+    instruction_count: int
+    depth: int
+
+    @property
+    def cost(self) -> float:
+        return max(self.usage)
+
+
+def _baseline(layout: Layout, target: Target, rulebook: Rulebook) -> Run:
+    unfused = Unfused(layout.roots, list(layout.inputs), target, rulebook)
+    unfused.cost()  # which names an operator that has no instruction
+    return Run.of(unfused, Stats("time_limit"))
+
+
 def _word_count(node: Expr) -> int:
     return 2 if node.type.bits == 64 else 1
 
 
-def _piece(node: Expr, built_in: Sequence[Expr | None], target: Target, phases: Phases) -> Piece:
+def _piece(node: Expr, built_in: Sequence[Expr | None], target: Target, rulebook: Rulebook) -> Piece:
     words, args = dict[Expr, Expr](), []
     for position, (arg, constant) in enumerate(zip(node.args, built_in, strict=True)):
         if constant is not None:
@@ -57,7 +80,7 @@ def _piece(node: Expr, built_in: Sequence[Expr | None], target: Target, phases: 
         words |= arrival.words
         args.append(arg.type(arrival.value))
     roots = signless(convention.departure(with_args(node, args)))
-    run = Baseline(Layout(words, roots), target, phases).run()
+    run = _baseline(Layout(words, roots), target, rulebook)
     lines, slots = run.listing.lines, max((hazard.slots for hazard in target.hazards.values()), default=0)
     if slots and any(target.hazard_after(line.text).slots for line in lines[-slots:]):
         lines = [*lines, Line(target.machine.idle(slots), None)]
@@ -76,43 +99,49 @@ def _constant_words(node: Expr) -> list[int]:
 
 
 class Stitched:
-    """It has the figures of `Code`. Raises UnsupportedError if an operator needs its context."""
+    """The driver's last resort. Raises UnsupportedError if an operator needs its context."""
 
-    def __init__(self, layout: Layout, target: Target, phases: Phases) -> None:
-        self.target, self._problem = target, (layout, target, phases)
+    is_cut, lower_bound = True, 0
+
+    def __init__(self, layout: Layout, target: Target, rulebook: Rulebook) -> None:
+        self._problem, self.stats = (layout, target, rulebook), Stats("time_limit")
         heights = dict[Expr, int]()
         for node in postorder(layout.roots):
             heights[node] = 1 + max((heights[arg] for arg in node.args), default=0)
         order = depth_first({node: node.args for node in heights if node.args}, layout.roots, heights)
         keys = _keys(order)
         samples = {key: node for node, key in keys.items()}
-        pieces = {key: _piece(node, key[1], target, phases) for key, node in samples.items()}
-        self.pieces = {node: pieces[key] for node, key in keys.items()}
+        pieces = {key: _piece(node, key[1], target, rulebook) for key, node in samples.items()}
+        self.by_operator = {node: pieces[key] for node, key in keys.items()}
         """In the order of the listing."""
         operands = {x: [a for a, c in zip(x.args, keys[x][1], strict=True) if c is None] for x in order}
 
         writer = _Writer(layout, target, operands, [piece.listing for piece in pieces.values()])
-        for node, piece in self.pieces.items():
+        for node, piece in self.by_operator.items():
             writer.call(node, piece.listing)
         self.listing = writer.finished()
 
-        codes = [piece.code for piece in self.pieces.values()]
+        self.pieces, self.fits = [piece.code for piece in pieces.values()], self.listing.fits
+
+        codes, depths = [piece.code for piece in self.by_operator.values()], dict[Expr, int]()
+        for node, code in zip(self.by_operator, codes, strict=True):
+            depths[node] = code.depth + max(depths.get(arg, 0) for arg in node.args)
         usages = [
             *(code.usage for code in codes),
             *writer.loading_costs,
             (0,) * len(target.machine.resources),
         ]
-        self.usage = tuple(map(sum, zip(*usages, strict=True)))
-        self.cost = max(self.usage)
-        self.instruction_count = sum(code.instruction_count for code in codes)
-        depths = dict[Expr, int]()
-        for node, piece in self.pieces.items():
-            depths[node] = piece.code.depth + max(depths.get(arg, 0) for arg in node.args)
-        self.depth = max(depths.values(), default=0)
+        usage, count = (
+            tuple(map(sum, zip(*usages, strict=True))),
+            sum(code.instruction_count for code in codes),
+        )
+        self.code = Totals(target, usage, count, max(depths.values(), default=0))
+        self.rank = self.code.cost, count
 
-    def run(self) -> Run:
-        """The ordinary baseline, for what needs an e-graph. It takes the time that was saved."""
-        return Baseline(*self._problem).run()
+    @cached_property
+    def whole(self) -> Run:
+        """The ordinary baseline. It takes the time that was saved."""
+        return _baseline(*self._problem)
 
 
 class _Writer:
@@ -127,9 +156,9 @@ class _Writer:
         self._lines, self.loading_costs = list[Line](), list[tuple[float, ...]]()
 
         bits = list({word: None for x in self._uses if x.bits is not None for word in _constant_words(x)})
-        graph, classes = seeded([number(word, u32) for word in bits], [])
+        graph, classes = seeded([number(word, u32) for word in bits])
         graph.refresh()
-        tiling = Tiling(graph, target, [], classes)
+        tiling = Tiling(graph, CostModel(target), [], classes)
         code = decode(tiling, extract.tree(tiling.problem).choices)
         if any(step.sources or step.temporaries for step in code.steps):
             raise UnsupportedError(f"{target.name} has no one instruction that loads a constant")

@@ -4,29 +4,27 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from saturate.egraph.rulebook import rulebook_of
 from saturate.ir.expr import Expr, postorder, substitute, with_args
-from saturate.ir.facts.known import facts_of
 from saturate.ir.functions import select
 from saturate.ir.program import Program
-from saturate.ir.signless import number, ordered, signless
+from saturate.ir.signless import signless
 from saturate.ir.types import bool_, u32
 from saturate.machine import convention
 from saturate.machine.reading import ListingError, read_listing
 from saturate.machine.targets.target import Target
-from saturate.passes.phases import phases_of
-from saturate.passes.prepare import Layout
+from saturate.passes.layout import Layout
 from saturate.passes.vectors.words import in_lanes, leaving_types, unpacked
 from saturate.prove.goal import is_approximate, normal_node
 from saturate.prove.programs import equivalent
 from saturate.prove.verdict import Verdict, about_approximations
-from saturate.rules.pattern import operands_of
 from saturate.rules.rewrite import Rewrite
 from saturate.system.deadline import deadline_of
 
 ROUNDED = ("div", "sqrt")
 
 
-class Spelling:
+class Sequences:
     """Writes the operators that a target builds from approximations as the lowering rules do.
 
     No solver can show that such a sequence is right, so a proof compares the listing with the sequence.
@@ -35,7 +33,7 @@ class Spelling:
     def __init__(self, target: Target) -> None:
         self._rewrites = [
             rewrite
-            for rewrite in phases_of((), target.licences, target.opcodes).legalizing
+            for rewrite in rulebook_of((), target.licences, target.opcodes).rewrites("lower", "expand")
             if "native" in rewrite.rule.licences
             or (
                 rewrite.left.op.name in ROUNDED
@@ -63,14 +61,11 @@ class Spelling:
 
     def _rewritten(self, node: Expr) -> Expr | None:
         for rewrite in self._rewrites:
-            for row in rewrite.pattern.match(node, operands_of, lambda x: x.bits):
-                bindings = [row[rewrite.pattern.slots[x]] for x in rewrite.variables]
-                if rewrite.guard.holds(facts := list(map(facts_of, bindings))):
-                    spelled = rewrite.build(bindings, facts, ordered, number)
-                    if node.op.name == "div" and spelled.op.name == "mul" and spelled.args[0] is node.args[0]:
-                        return None  # a quotient by a power of two, which the solvers can prove
-                    self.used.append(rewrite)
-                    return spelled
+            if (spelled := rewrite.applied(node)) is not None:
+                if node.op.name == "div" and spelled.op.name == "mul" and spelled.args[0] is node.args[0]:
+                    return None  # a quotient by a power of two, which the solvers can prove
+                self.used.append(rewrite)
+                return spelled
         return None
 
     def qualified(self, verdict: Verdict) -> Verdict:
@@ -114,12 +109,12 @@ def verify(
         return Verdict(program.name, "refuted", str(error))
     # A bool must leave as exactly 0 or 1.
     expected = signless(select(x, u32(1), 0) if x.type is bool_ else x for x in in_lanes(program).outputs)
-    spelling = Spelling(target)
-    reference = spelling.of(expected)
+    sequences = Sequences(target)
+    reference = sequences.of(expected)
     verdict = equivalent(
         reference, candidate, obligations, target.licences, max(deadline - time.monotonic(), 0.01)
     )
-    caveats = (*verdict.caveats, *about_approximations(spelling.folded))
+    caveats = (*verdict.caveats, *about_approximations(sequences.folded))
     if any(hazard.slots or hazard.wait for hazard in map(target.hazard_after, lines)):
         caveats += ("waits for hazards are not checked",)
-    return spelling.qualified(replace(verdict, name=program.name, caveats=caveats))
+    return sequences.qualified(replace(verdict, name=program.name, caveats=caveats))

@@ -1,1 +1,1 @@
-"""The rule language, and the matchers that run rules outside the e-graph."""
+"""The rule language, the one matcher, and the greedy rewriter."""

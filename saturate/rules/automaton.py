@@ -1,78 +1,76 @@
-"""A bottom-up tree automaton that says which patterns can match at a node.
+"""The matcher's index: a bottom-up tree automaton that says which patterns are worth trying at a term.
 
-A node's state is the set of subpatterns that fit it, and follows from its opcode and its operands' states
-by one table look-up, however many rules there are. The table is filled as new combinations turn up, and
-filling an entry visits only the subpatterns that fit the operands.
+A term's state is the set of subpatterns whose shape fits it. It follows from the opcode and the operands'
+states by one look-up, however many patterns there are. With the patterns `x * c + y` and `x * c`, the state
+of `a * 3` holds "anything times a constant", so that of `a * 3 + b` holds the first pattern.
 """
 
-import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable
+from functools import lru_cache
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.opcode import Opcode
-from saturate.rules.rewrite import Rewrite
+from saturate.ir.types import DType
 
 type Item = int
-"""A subpattern, with the names of its variables forgotten."""
+"""The number of a subpattern, with the names of its variables forgotten."""
+type State = frozenset[Item]
+
 ANY: Item = 0
 ANY_CONSTANT: Item = 1
+UNKNOWN: State = frozenset({ANY})
+"""The state of a variable, or of a term that patterns may not look into."""
+CONSTANT: State = frozenset({ANY, ANY_CONSTANT})
+REMEMBERED_STATES = 1 << 15
 
 
-class State:
-    def __init__(self, items: frozenset[Item], candidates: list[Rewrite]) -> None:
-        self.items = items
-        self.candidates = candidates
-        """The rewrites whose shape fits, in order. Repeated variables and conditions are yet to be tested."""
-
-
-class Automaton:
-    def __init__(self, rewrites: Sequence[Rewrite]) -> None:
-        self._rewrites = rewrites
-        self._items: dict[tuple[object, ...], Item] = {("any",): ANY, ("constant",): ANY_CONSTANT}
+class Automaton[T]:
+    def __init__(self, patterns: Iterable[tuple[T, Expr, Container[Expr]]]) -> None:
+        """Each pattern comes as what to report for it, its expression, and its constant variables."""
+        self._items: dict[tuple[object, ...], Item] = {(ANY,): ANY, (ANY_CONSTANT,): ANY_CONSTANT}
+        self._literals: dict[tuple[DType, int], State] = {}
         self._next_operands: dict[tuple[Opcode, tuple[Item, ...]], set[Item]] = defaultdict(set)
         """For an opcode and its first few operands, what some subpattern has as the next one."""
-        self._rooted_at: dict[Item, list[int]] = defaultdict(list)
-        self._states: dict[frozenset[Item], State] = {}
-        self._table: dict[tuple[object, ...], State] = {}
-        self._lock = threading.Lock()
-        for number, rewrite in enumerate(rewrites):
-            self._rooted_at[self._add(rewrite)].append(number)
+        self._rooted_at: dict[Item, list[tuple[int, T]]] = defaultdict(list)
+        for number, (owner, root, constants) in enumerate(patterns):
+            self._rooted_at[self._add(root, constants)].append((number, owner))
+        self.state = lru_cache(REMEMBERED_STATES)(self._state)
+        self.candidates = lru_cache(REMEMBERED_STATES)(self._candidates)
 
-    def _add(self, rewrite: Rewrite) -> Item:
+    def _add(self, root: Expr, constants: Container[Expr]) -> Item:
         items: dict[Expr, Item] = {}
-        for node in postorder([rewrite.left]):
+        for node in postorder([root]):
             if node.name is not None:
-                items[node] = ANY_CONSTANT if node in rewrite.constants else ANY
+                items[node] = ANY_CONSTANT if node in constants else ANY
                 continue
-            operands = tuple(items[arg] for arg in node.args)
+            operands = tuple([items[arg] for arg in node.args])
             items[node] = self._items.setdefault((node.op, node.bits, operands), len(self._items))
+            if node.bits is not None:
+                self._literals[node.type.signless, node.bits] = CONSTANT | {items[node]}
             for count, operand in enumerate(operands):
                 self._next_operands[node.op, operands[:count]].add(operand)
-        return items[rewrite.left]
+        return items[root]
 
-    def state(self, node: Expr, operands: Sequence[State]) -> State:
-        literal = None if node.bits is None else self._items.get((node.op, node.bits, ()), ANY_CONSTANT)
-        key = (node.op, literal, *operands)
-        if (state := self._table.get(key)) is None:
-            with self._lock:
-                state = self._table[key] = self._derive(node.op, literal, operands)
-        return state
+    def of_leaf(self, type_: DType, bits: int | None) -> State:
+        """The state of a constant, or of a variable if `bits` is None."""
+        return UNKNOWN if bits is None else self._literals.get((type_, bits), CONSTANT)
 
-    def _derive(self, op: Opcode, literal: Item | None, operands: Sequence[State]) -> State:
-        fitting = {ANY} if literal is None else {ANY, ANY_CONSTANT, literal}
-        orders = [operands, [operands[1], operands[0], *operands[2:]]] if op.commutative else [operands]
-        for order in orders if operands else ():
+    def _state(self, op: Opcode, *operands: State) -> State:
+        fitting = {ANY}
+        orders = [operands, (operands[1], operands[0], *operands[2:])] if op.commutative else [operands]
+        for order in orders:
             rows: list[tuple[Item, ...]] = [()]
             for operand in order:
                 rows = [
                     (*row, item)
                     for row in rows
-                    for item in operand.items & self._next_operands.get((op, row), set())
+                    for item in operand & self._next_operands.get((op, row), set())
                 ]
-            fitting.update(self._items[op, None, row] for row in rows)
-        items = frozenset(fitting)
-        if items not in self._states:
-            numbers = sorted(number for item in items for number in self._rooted_at.get(item, ()))
-            self._states[items] = State(items, [self._rewrites[number] for number in numbers])
-        return self._states[items]
+            fitting.update([self._items[op, None, row] for row in rows])
+        return frozenset(fitting)
+
+    def _candidates(self, state: State) -> list[T]:
+        """The patterns whose shape fits, in order. Repeated variables and conditions are yet to be tested."""
+        numbered = [entry for item in state for entry in self._rooted_at.get(item, ())]
+        return [owner for _, owner in sorted(numbered, key=lambda entry: entry[0])]

@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import NamedTuple
+from functools import partial
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import facts_of
-from saturate.ir.signless import number, ordered, with_ordered_args
-from saturate.rules.automaton import Automaton, State
-from saturate.rules.pattern import operands_of
-from saturate.rules.rewrite import Rewrite
-from saturate.rules.rule import Rule
+from saturate.ir.signless import number, with_ordered_args
+from saturate.rules.automaton import State
+from saturate.rules.pattern import bits_of, operands_of
+from saturate.rules.rewrite import Rewrite, index_of
+from saturate.rules.rule import Change, Rule
 from saturate.rules.uses import Uses
 from saturate.system.deadline import checkpoint
 
@@ -32,24 +31,13 @@ class OrderedRule(Rule):
     """The signless nodes of its left sides that match only what has a single use."""
 
 
-class Step(NamedTuple):
-    """One rewrite that was made."""
-
-    reason: str
-    before: Expr
-    after: Expr
-
-
-type Procedure = Callable[[Expr], Step | None]
+type Procedure = Callable[[Expr], Change | None]
 """A computed rewrite. It is tried at a node where no rule applies."""
-
-
-_bits = attrgetter("bits")
 
 
 class GreedyRewriter:
     def __init__(self, rewrites: Sequence[Rewrite], procedure: Procedure | None = None) -> None:
-        self.automaton, self.procedure = Automaton(rewrites), procedure
+        self.automaton, self.procedure = index_of(rewrites), procedure
         advised = [(each, each.rule) for each in rewrites if isinstance(each.rule, OrderedRule)]
         self.unshared = {
             each: [slot for node, slot in each.pattern.slots.items() if node in rule.unshared]
@@ -59,33 +47,37 @@ class GreedyRewriter:
         self.self_matching = {
             each
             for each, _ in advised
-            if each.right.op is each.left.op and each.pattern.match(each.right, operands_of, _bits)
+            if each.right.op is each.left.op and any(each.pattern.match(each.right, operands_of, bits_of))
         }
         """Rules such as `x << n` to `x << (n & 31)`. They aren't tried on what they have just made."""
 
     def run(
-        self, roots: Iterable[Expr], trace: list[Step] | None = None, done: dict[Expr, Expr] | None = None
+        self, roots: Iterable[Expr], trace: list[Change] | None = None, done: dict[Expr, Expr] | None = None
     ) -> list[Expr]:
         """Rewrites signless expressions until no rule applies. `done` receives what each node became.
 
         Rules that undo each other stop where they come round. One that never stops is set aside for the run.
         """
-        return _Run(self, list(roots), [] if trace is None else trace, {} if done is None else done).results()
+        return _Pass(self, [] if trace is None else trace, {} if done is None else done).results(roots)
+
+    def remembering(self) -> Callable[[Iterable[Expr]], list[Expr]]:
+        """As `run`, for many calls on expressions that overlap: no node is rewritten twice."""
+        return _Pass(self, [], {}).results
 
 
-class _Run:
-    def __init__(
-        self, rewriter: GreedyRewriter, roots: list[Expr], trace: list[Step], done: dict[Expr, Expr]
-    ) -> None:
-        self._rewriter, self._roots, self._trace, self._done = rewriter, roots, trace, done
+class _Pass:
+    def __init__(self, rewriter: GreedyRewriter, trace: list[Change], done: dict[Expr, Expr]) -> None:
+        self._rewriter, self._trace, self._done = rewriter, trace, done
+        self._roots: list[Expr] = []
         self._states: dict[Expr, State] = {}
-        self._uses = self._counted_uses()
+        self._uses: Uses | None = None
         self._makers: dict[Expr, Rewrite] = {}
         self._set_aside: set[str] = set()
 
-    def results(self) -> list[Expr]:
-        done, trace = self._done, self._trace
-        for node in postorder(self._roots):
+    def results(self, roots: Iterable[Expr]) -> list[Expr]:
+        done, trace, self._roots = self._done, self._trace, list(roots)
+        self._uses = self._counted_uses()
+        for node in postorder(self._roots, done):
             if node in done:
                 continue
             checkpoint()
@@ -108,8 +100,8 @@ class _Run:
         return uses
 
     def _normalize(self, root: Expr) -> bool:
-        """Says whether the rules came to an end."""
-        done, states, state_of = self._done, self._states, self._rewriter.automaton.state
+        """Rewrites a node and its results until no rule applies. False if the steps ran out first."""
+        done, states, automaton = self._done, self._states, self._rewriter.automaton
         stack, budget = [root], STEPS_PER_NODE
         replacing: dict[Expr, Expr] = {}
         while stack:
@@ -123,7 +115,11 @@ class _Run:
             else:
                 current = with_ordered_args(node, [done[arg] for arg in node.args])
                 if current is node:
-                    states[node] = state_of(node, [states[arg] for arg in node.args])
+                    states[node] = (
+                        automaton.state(node.op, *[states[arg] for arg in node.args])
+                        if node.args
+                        else automaton.of_leaf(node.type, node.bits)
+                    )
                     # Meeting a node again on the way to its replacement means that rules loop.
                     if node in replacing or not (step := self._step(node, states[node])):
                         done[node] = node
@@ -140,26 +136,23 @@ class _Run:
                 stack.append(current)
         return True
 
-    def _step(self, node: Expr, state: State) -> Step | None:
+    def _are_unshared(self, slots: list[int], row: tuple[Expr, ...]) -> bool:
+        assert self._uses
+        return all(self._uses[row[slot]] <= 1 for slot in slots)
+
+    def _step(self, node: Expr, state: State) -> Change | None:
         if node.bits is None and (bits := facts_of(node).constant) is not None:
-            return Step(FOLDING, node, number(bits, node.type))
-        for rewrite in state.candidates:
+            return Change(FOLDING, node, number(bits, node.type))
+        for rewrite in self._rewriter.automaton.candidates(state):
             if rewrite.name in self._set_aside or self._makers.get(node) is rewrite:
                 continue
-            slots = rewrite.pattern.slots
-            for row in rewrite.pattern.match(node, operands_of, _bits):
-                if self._uses and any(
-                    self._uses[row[k]] > 1 for k in self._rewriter.unshared.get(rewrite, ())
-                ):
-                    continue
-                bindings = [row[slots[variable]] for variable in rewrite.variables]
-                facts = list(map(facts_of, bindings))
-                if rewrite.guard.holds(facts):
-                    after = rewrite.build(bindings, facts, ordered, number)
-                    if after is not None and after is not node:
-                        if rewrite in self._rewriter.self_matching and after.op is node.op:
-                            self._makers[after] = rewrite
-                        return Step(rewrite.name, node, after)
+            single = self._rewriter.unshared.get(rewrite)
+            if (
+                after := rewrite.applied(node, partial(self._are_unshared, single) if single else None)
+            ) is not None:
+                if rewrite in self._rewriter.self_matching and after.op is node.op:
+                    self._makers[after] = rewrite
+                return Change(rewrite.name, node, after, rewrite.rule.stage)
         procedure = self._rewriter.procedure
         step = procedure(node) if procedure and node.args else None
         return step if step and step.reason not in self._set_aside else None

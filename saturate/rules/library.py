@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import rulesets
 from saturate.errors import InputError, unknown
 from saturate.rules.parser import WHOLE, Extent, parse_rules
 from saturate.rules.rule import Rule, Ruleset, with_caveats
+from saturate.rules.shipped import shipped, shipped_rulesets
 from saturate.system.files import read_text
 
 type RulesetLike = Ruleset | str | os.PathLike[str]
@@ -17,23 +18,10 @@ DEFAULT = "default"
 """Stands for all the shipped rulesets in a list."""
 
 
-@cache
-def _shipped(path: Path, extent: Extent) -> Ruleset:
-    return parse_rules(path.read_text("utf-8"), path.stem, path.name, extent)
-
-
-def shipped_rulesets(extent: Extent = WHOLE) -> list[Ruleset]:
-    return [_shipped(path, extent) for path in rulesets.RULESETS.values()]
-
-
-def lowerings() -> list[Ruleset]:
-    return [_shipped(path, WHOLE) for path in rulesets.LOWERINGS.values()]
-
-
 @lru_cache(maxsize=64)
 def rules_from_text(text: str, name: str = "rules", source: str | None = None) -> Ruleset:
     """The rules in a text, checked by the prover: a wrong one is refused, an undecided one warned of."""
-    from saturate.rules.proving import check_user_rules
+    from saturate.rules.checking import check_user_rules
 
     parsed = parse_rules(text, name, source)
     return with_caveats(parsed, check_user_rules(parsed))
@@ -46,7 +34,7 @@ def ruleset(which: RulesetLike) -> Ruleset:
     if not isinstance(which, str | os.PathLike):
         raise InputError(f"a ruleset is a name, a path or a Ruleset, not {which!r}")
     if isinstance(which, str) and which.lower() in rulesets.RULESETS:
-        return _shipped(rulesets.RULESETS[which.lower()], WHOLE)
+        return shipped(rulesets.RULESETS[which.lower()], WHOLE)
     path = Path(which)
     if isinstance(which, str) and not path.suffix and not path.is_file():
         raise InputError(unknown("ruleset", which, [DEFAULT, *rulesets.RULESETS]))
@@ -59,8 +47,8 @@ def loaded(choice: RulesetLike | Iterable[RulesetLike] | None) -> list[Ruleset |
         choice = [DEFAULT if choice is None else choice]
     if not isinstance(choice, Iterable):
         raise InputError(f"rules must be names, paths or Rulesets, not {choice!r}")
-    shipped = (DEFAULT, *rulesets.RULESETS)
-    return [x.lower() if isinstance(x, str) and x.lower() in shipped else ruleset(x) for x in choice]
+    names = (DEFAULT, *rulesets.RULESETS)
+    return [x.lower() if isinstance(x, str) and x.lower() in names else ruleset(x) for x in choice]
 
 
 def chosen_rulesets(

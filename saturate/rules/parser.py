@@ -39,7 +39,7 @@ class Extent(NamedTuple):
 
     small_types: bool = True
     """Whether `ints` and its like include the 8- and 16-bit types."""
-    exploration: bool = True
+    unused_stages: tuple[Stage, ...] = ()
 
 
 WHOLE = Extent()
@@ -179,8 +179,10 @@ class RuleReader(Interpreter):
                 outer, self.stage = self.stage, stage
                 self.execute(body, scope)
                 self.stage = outer
-            case ast.AnnAssign() if self.stage == "explore" and not self._extent.exploration:
+            case ast.AnnAssign() if self.stage in self._extent.unused_stages:
                 pass
+            case ast.AnnAssign(ast.Name(name), ast.Name("computed"), None):
+                self._computed(name, statement)
             case ast.AnnAssign(ast.Name(name), left, right):
                 if right is None:
                     raise RuleError("a rule reads `name: left = right`")
@@ -204,6 +206,12 @@ class RuleReader(Interpreter):
             if exact_left is not left:
                 licences = [option for option in options if isinstance(option, Needs)]
                 self.record(name, statement, self.stage, exact_left, exact_right, licences, conditions)
+
+    def _computed(self, name: str, statement: ast.stmt) -> None:
+        if name in self.rules:
+            raise RuleError(f"the name {name!r} is taken by the rule at {self.rules[name].place}")
+        place, text = self.place(statement), _written(statement)
+        self.rules[name] = Rule(name, (), self.stage, place=place, text=text, is_computed=True)
 
     def record(
         self,
@@ -243,7 +251,7 @@ class RuleReader(Interpreter):
 
     def finished_rules(self) -> tuple[Rule, ...]:
         for rule in self.rules.values():
-            if not rule.instances:
+            if not (rule.instances or rule.is_computed):
                 raise RuleError(f"{rule.place}: the condition of {rule.name} holds at no type")
         return tuple(self.rules.values())
 

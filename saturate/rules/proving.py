@@ -1,14 +1,9 @@
 """Proving rules, at every type that they apply to."""
 
 import math
-import os
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
-from saturate.errors import EngineError, RuleError
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.functions import select
 from saturate.ir.signless import signless
@@ -22,10 +17,9 @@ from saturate.prove.reals import by_reals
 from saturate.prove.specified import specified, throughout
 from saturate.prove.testing import Lanes
 from saturate.prove.verdict import Counterexample, Verdict, combined
-from saturate.rules.rule import REFINING_STAGES, Caveat, Instance, Rule, Ruleset, is_lone_operator
-from saturate.system.workers import WorkerDied, in_workers
+from saturate.rules.rule import REFINING_STAGES, Instance, Rule
 
-RULE_SECONDS, USER_RULE_SECONDS = 60.0, 2.0
+RULE_SECONDS = 60.0
 QUICK_LANES, THOROUGH_LANES = 512, 1 << 15
 THOROUGH_SECONDS = 0.03
 LONG_SHOT_SECONDS = 1.0
@@ -43,7 +37,7 @@ class Unfused(Counterexample):
         return f"{FUSION_ONLY}; yet with nothing fused, and {super().__str__()}"
 
 
-def _only_fuses(rule: Rule) -> bool:
+def only_fuses(rule: Rule) -> bool:
     return "contract" in rule.licences and rule.licences.isdisjoint(ROUNDING_OTHERWISE)
 
 
@@ -139,7 +133,7 @@ class Case:
         inputs = {x: found.get(x, 0) for x in self.instance.variables}
         sides = found[self.goal.left], found[self.goal.right]
         shown = Counterexample.of(inputs, *sides, self.instance.left.type, "")
-        shown = Unfused(**vars(shown)) if _only_fuses(self.rule) else shown
+        shown = Unfused(**vars(shown)) if only_fuses(self.rule) else shown
         return Verdict(self.rule.name, "refuted", method, 0, shown)
 
 
@@ -158,7 +152,7 @@ def _cases(rule: Rule) -> list[Case]:
     instances: dict[tuple[object, ...], Instance] = {}
     for instance in rule.instances:
         instances.setdefault(_shape(instance), instance)
-    return [Case(rule, _unfused(rule, x) if _only_fuses(rule) else x) for x in instances.values()]
+    return [Case(rule, _unfused(rule, x) if only_fuses(rule) else x) for x in instances.values()]
 
 
 def _unfused(rule: Rule, instance: Instance) -> Instance:
@@ -199,55 +193,3 @@ def prove_rule(rule: Rule, seconds: float = RULE_SECONDS) -> Verdict:
                 break
     nodes = postorder(side for each in rule.instances for side in (each.left, each.right))
     return combined(rule.name, verdicts, sum(case.tested for case in cases), nodes)
-
-
-def prove_rules(
-    rules: Iterable[Rule], jobs: int | None = None, seconds: float = RULE_SECONDS
-) -> Iterator[Verdict]:
-    """The rules' verdicts in order, each as soon as it is known. `jobs` defaults to one for each core."""
-    rules, prove = list(rules), partial(prove_rule, seconds=seconds)
-    jobs = min(jobs or os.cpu_count() or 1, len(rules))
-    if jobs <= 1:
-        yield from map(prove, rules)
-        return
-    with closing(in_workers(prove, rules, jobs)) as verdicts:
-        for rule, verdict in zip(rules, verdicts, strict=True):
-            if isinstance(verdict, WorkerDied):
-                raise EngineError(f"{rule.place or 'rules'}: {rule.name}: {verdict}")
-            if isinstance(verdict, Exception):
-                raise verdict
-            yield verdict
-
-
-def check_user_rules(ruleset: Ruleset) -> tuple[Caveat, ...]:
-    """Raises RuleError for a wrong rule. One that is undecided, or no fusion, gets a warning and a caveat."""
-    caveats = []
-    for rule in ruleset.rules:
-        subject = f"{rule.place or ruleset.name}: the rule {rule.name}"
-        is_of_a_target = rule.stage == "select" or rule.place.rpartition(":")[0].endswith(".target")
-        if "native" in rule.licences and not is_of_a_target:
-            raise RuleError(f"{subject} needs `native`, which only a target file may use")
-        verdict, licences = prove_rule(rule, USER_RULE_SECONDS), rule.licences
-        if verdict.status != "proved" and _only_fuses(rule):
-            licences |= ROUNDING_OTHERWISE
-            fault = verdict.counterexample or f"{FUSION_ONLY}, and it is not proved to keep to that"
-            verdict = prove_rule(replace(rule, licences=licences), USER_RULE_SECONDS)
-            if verdict.status != "refuted":
-                warnings.warn(f'{subject} runs only under math="fast": {fault}', stacklevel=2)
-        if verdict.status == "refuted":
-            raise RuleError(f"{subject} is wrong: {verdict.counterexample or verdict.method}")
-        if verdict.status == "tested":
-            message = (
-                f"{subject} is not proved ({verdict.method}); it held on {verdict.inputs_tested:,} inputs"
-            )
-            warnings.warn(message, stacklevel=2)
-        is_unproved = verdict.status == "tested" and not _defines_an_approximation(rule)
-        if is_unproved or licences != rule.licences:
-            caveats.append(Caveat(rule.name, licences, is_unproved))
-    return tuple(caveats)
-
-
-def _defines_an_approximation(rule: Rule) -> bool:
-    """Whether it says what a target computes for `sin(x)` or the like, which no proof could confirm."""
-    lefts = [instance.left for instance in rule.instances]
-    return "native" in rule.licences and all(is_approximate(x) and is_lone_operator(x) for x in lefts)

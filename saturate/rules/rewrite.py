@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from saturate.ir.expr import Expr, postorder, redeclared, substitute, variables
+from saturate.ir.expr import Expr, postorder, variables
 from saturate.ir.facts.known import Facts, facts_of, transfer
 from saturate.ir.opcode import Opcode, fold
-from saturate.ir.signless import signless
+from saturate.ir.signless import number, ordered
 from saturate.ir.types import DType
-from saturate.rules.pattern import Pattern
+from saturate.rules.automaton import Automaton
+from saturate.rules.pattern import Pattern, bits_of, operands_of
 from saturate.rules.rule import Instance, Rule
 from saturate.rules.unproved import note_applied
+from saturate.system.memo import Memo
 
 REMEMBERED_ANSWERS = 512
 
@@ -47,7 +48,7 @@ class Guard:
         self._tests = [Formula([condition], given) for condition in conditions]
         asked = set(variables(conditions))
         self._asked = [k for k, x in enumerate(given) if x in asked]
-        self._answers: dict[tuple[Facts, ...], bool] = {}
+        self._answers = Memo[tuple[Facts, ...], bool](REMEMBERED_ANSWERS)
         self._varying = [k for k, x in enumerate(given) if x.role == "varying"]
 
     def holds(self, given: list[Facts]) -> bool:
@@ -55,9 +56,9 @@ class Guard:
             return False
         key = tuple([given[k] for k in self._asked])
         if (answer := self._answers.get(key)) is None:
-            if len(self._answers) >= REMEMBERED_ANSWERS:
-                self._answers.clear()
-            answer = self._answers[key] = all(test.facts(given)[0].constant == 1 for test in self._tests)
+            answer = self._answers.remember(
+                key, all(test.facts(given)[0].constant == 1 for test in self._tests)
+            )
         return answer
 
 
@@ -79,6 +80,18 @@ class Rewrite:
     @cached_property
     def _right(self) -> Formula:
         return Formula([self.right], self.variables)
+
+    def applied(self, node: Expr, allows: Callable[[tuple[Expr, ...]], bool] | None = None) -> Expr | None:
+        """What the node becomes by the first match that meets the conditions, and that `allows` accepts."""
+        slots = self.pattern.slots
+        for row in self.pattern.match(node, operands_of, bits_of):
+            bindings = [row[slots[variable]] for variable in self.variables]
+            facts = list(map(facts_of, bindings))
+            if (not allows or allows(row)) and self.guard.holds(facts):
+                after = self.build(bindings, facts, ordered, number)
+                if after is not node:
+                    return after
+        return None
 
     def build[T](
         self,
@@ -109,26 +122,10 @@ class Rewrite:
         return constant(bits[result] or 0, self.right.type) if term is None else term
 
 
-def signless_instance(instance: Instance) -> Instance:
-    """The instance as the optimizer runs it: ready to match, and the same for types that differ in sign."""
-    instance = instance.matchable()
-    plain = {x: redeclared(x, x.type.signless) for x in instance.variables if x.type.is_signed}
-    sides = [instance.left, instance.right, *instance.conditions]
-    left, right, *conditions = signless(substitute(sides, plain) if plain else sides)
-    constants = frozenset(plain.get(x, x) for x in instance.constants).intersection(variables([left]))
-    return Instance(left, right, tuple(conditions), constants)
-
-
-_compiled: WeakKeyDictionary[Rule, list[Instance]] = WeakKeyDictionary()
-
-
 def compile_rules(rules: Iterable[Rule]) -> list[Rewrite]:
     """The rules' distinct signless instances, in order."""
-    rewrites = []
-    for rule in rules:
-        if rule not in _compiled:
-            plain = map(signless_instance, rule.instances)
-            distinct = {tuple(x.serial for x in (i.left, i.right, *i.conditions)): i for i in plain}
-            _compiled[rule] = [i for i in distinct.values() if i.left.args and i.left is not i.right]
-        rewrites += [Rewrite(rule, instance) for instance in _compiled[rule]]
-    return rewrites
+    return [Rewrite(rule, instance) for rule in rules for instance in rule._runnable]
+
+
+def index_of(rewrites: Iterable[Rewrite]) -> Automaton[Rewrite]:
+    return Automaton((each, each.left, each.constants) for each in rewrites)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from saturate.errors import InputError, RuleError, unknown
-from saturate.ir.expr import Expr, generated, postorder, substitute, variables
+from saturate.ir.expr import Expr, generated, postorder, redeclared, substitute, variables
+from saturate.ir.signless import signless
 from saturate.ir.types import bool_
 
-type Stage = Literal["simplify", "explore", "prepare", "lower", "expand", "select"]
+type Stage = Literal["simplify", "explore", "shorten", "prepare", "lower", "expand", "select"]
 """When a rule runs.
 
 simplify  Always an improvement: the greedy rewriter and the e-graph both run it.
 explore   Offers another form for extraction to weigh: only the e-graph runs it.
+shorten   As `explore`, but only where operators are counted, as by `simplify`.
 prepare   Only the greedy rewriter runs it, because the reverse direction must never be taken.
 lower     Replaces what no target has, for good. Its right side may settle what the left leaves open.
 expand    Breaks a wide operator into machine words; the e-graph keeps both forms.
@@ -72,9 +75,22 @@ class Instance:
         left, same, constants = matchable_left(self.left, self.constants)
         return Instance(left, self.right, same + self.conditions, constants) if same else self
 
+    def signless(self) -> Instance:
+        """The same rule, matchable and in the signless form."""
+        instance = self.matchable()
+        plain = {x: redeclared(x, x.type.signless) for x in instance.variables if x.type.is_signed}
+        sides = [instance.left, instance.right, *instance.conditions]
+        left, right, *conditions = signless(substitute(sides, plain) if plain else sides)
+        constants = frozenset(plain.get(x, x) for x in instance.constants).intersection(variables([left]))
+        return Instance(left, right, tuple(conditions), constants)
+
 
 def matchable_left(left: Expr, constants: frozenset[Expr]) -> tuple[Expr, tuple[Expr, ...], frozenset[Expr]]:
-    """A pattern with a variable for each computed constant, the conditions on those, and all constants."""
+    """Replaces what a pattern computes from constants, which no matcher can see, by a new constant variable.
+
+    `x << (32 - c)` becomes `x << k` with the condition `k == 32 - c`. Gives the pattern, those conditions,
+    and all the constant variables.
+    """
     order, fixed = postorder([left]), set(constants)
     for node in order:
         if node.name is None and fixed.issuperset(node.args):
@@ -108,7 +124,7 @@ def _bits(expr: Expr) -> Expr:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One named equality, with an instance for each choice of types."""
+    """One named equality, with an instance for each choice of types; or a computed rewrite, with none."""
 
     name: str
     instances: tuple[Instance, ...]
@@ -121,11 +137,31 @@ class Rule:
     is_unproved: bool = field(default=False, kw_only=True)
     """Whether it is a user's rule that the prover could only test."""
 
+    is_computed: bool = field(default=False, kw_only=True)
+    """Whether it stands for the code of that name, which works out equalities from normal forms."""
+
+    @cached_property
+    def _runnable(self) -> list[Instance]:
+        """The instances as the optimizer runs them, where those that differ only in sign are one."""
+        plain = (instance.signless() for instance in self.instances)
+        distinct = {tuple(x.serial for x in (i.left, i.right, *i.conditions)): i for i in plain}
+        return [i for i in distinct.values() if i.left.args and i.left is not i.right]
+
     def is_allowed(self, licences: frozenset[str]) -> bool:
         return self.licences <= licences and (UNPROVED in licences or not self.is_unproved)
 
     def __repr__(self) -> str:
         return f"Rule({self.text or self.name})"
+
+
+class Change(NamedTuple):
+    """One use of a rule or a computed rewrite, on signless expressions."""
+
+    reason: str
+    """The rule's name."""
+    before: Expr
+    after: Expr
+    stage: Stage = "simplify"
 
 
 class Caveat(NamedTuple):

@@ -24,8 +24,8 @@ def deadline_of(time_limit: float | None) -> float | None:
 
 @contextmanager
 def abandoning_at(deadline: float | None) -> Iterator[None]:
-    """`deadline` is on the clock of `time.monotonic`."""
-    token = _deadline.set(deadline)
+    """`deadline` is on the clock of `time.monotonic`. An earlier one that is already set stays in force."""
+    token = _deadline.set(min((x for x in (deadline, _deadline.get()) if x is not None), default=None))
     try:
         yield
     finally:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from saturate.errors import InputError, UnsupportedError
 from saturate.ir.expr import Expr
+from saturate.machine.costs import CostModel
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
 from saturate.machine.tiling import Tiling
-from saturate.passes.select import Run
+from saturate.passes.run import Run
 
 if TYPE_CHECKING:
     from anywidget import AnyWidget
@@ -32,13 +33,13 @@ class EGraph:
     """
 
     def __init__(self, name: str, run: Run, inputs: Iterable[Expr]) -> None:
-        self._name, self._run, self._graph, self._inputs = name, run, run.graph, list(inputs)
+        self._name, self._run, self._graph, self._inputs = name, run, run.search.graph, list(inputs)
         self._choices: dict[Target, Choice] = {}
 
     @property
     def iterations(self) -> int:
         """How many rounds of rewriting grew it."""
-        return max(len(self._run.stats.iterations) - 1, 0)
+        return max(len(self._run.search.stats.iterations) - 1, 0)
 
     @property
     def class_count(self) -> int:
@@ -114,7 +115,7 @@ class EGraph:
     def _final(self) -> Snapshot:
         from saturate.views.history import Snapshot
 
-        return Snapshot(self._graph, self._run.roots, self.iterations)
+        return Snapshot(self._graph, self._run.search.roots, self.iterations)
 
     def _snapshot(self, iteration: int | None) -> Snapshot:
         from saturate.views.history import Snapshot
@@ -123,10 +124,10 @@ class EGraph:
             return self._final
         if iteration not in range(self.iterations):
             raise InputError(f"the iteration must be from 0 to {self.iterations}, not {iteration!r}")
-        return Snapshot(self._graph, self._run.roots, iteration)
+        return Snapshot(self._graph, self._run.search.roots, iteration)
 
     def _tiling(self, target: Target) -> Tiling:
-        return Tiling(self._graph, target, self._inputs, self._run.roots)
+        return Tiling(self._graph, CostModel(target), self._inputs, self._run.search.roots)
 
     def _choice(self, target: Target) -> Choice:
         from saturate.views.choice import Choice

@@ -7,7 +7,7 @@ import pytest
 from tests.simplify.test_random import piecewise_linear
 
 from saturate.algebra.guessing.inequalities import are_contradictory
-from saturate.algebra.guessing.solver import Solver
+from saturate.algebra.guessing.solver import LinearSolver
 from saturate.algebra.sums.forms import form
 from saturate.algebra.sums.terms import Terms
 from saturate.ir.evaluate import run
@@ -44,7 +44,7 @@ def test_only_equal_expressions_are_proved_equal(first_seed):
     for seed in range(first_seed, first_seed + 20):
         program, inputs = piecewise_linear(seed)
         [root] = signless(program.outputs)
-        solver = Solver(Terms(), 10_000)
+        solver = LinearSolver(Terms(), 10_000)
         for node in postorder([root]):
             for operand in node.args:
                 if operand.type.signless is node.type.signless:

@@ -2,13 +2,13 @@
 
 import pytest
 from random_programs import random_program
+from saturate.passes.baseline import Baseline
+from saturate.passes.phases import phases_of
+from saturate.passes.search import Outcome
 from support import corpus
 
 import saturate as sat
-from saturate.passes.baseline import Baseline
-from saturate.passes.phases import phases_of
-from saturate.passes.prepare import lay_out
-from saturate.passes.search import Outcome
+from saturate.passes.layout import lay_out
 from saturate.rules.rule import licences_of
 
 TARGETS = ["agx", "rdna3"]

@@ -4,16 +4,17 @@ import math
 import random
 
 import pytest
+from saturate.passes.select import seeded
 
 import rulesets
 import saturate as sat
 from saturate.egraph.query import queries_by_root
-from saturate.egraph.saturation import Limits, Stats, saturate
+from saturate.egraph.saturation import Limits, saturate
+from saturate.egraph.stats import Stats
 from saturate.ir.expr import postorder, substitute, variables
 from saturate.ir.facts.known import facts_of
 from saturate.ir.signless import number, signless
 from saturate.machine.patterns import Matcher
-from saturate.passes.select import seeded
 from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.parser import parse_rules
 from saturate.rules.rewrite import compile_rules

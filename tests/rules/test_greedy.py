@@ -12,11 +12,12 @@ from saturate.ir.expr import postorder
 from saturate.ir.signless import signless
 from saturate.rules.automaton import Automaton
 from saturate.rules.greedy import GreedyRewriter
-from saturate.rules.library import licensed, shipped_rulesets
+from saturate.rules.library import licensed
 from saturate.rules.parser import parse_rules
 from saturate.rules.pattern import operands_of
 from saturate.rules.rewrite import compile_rules
 from saturate.rules.rule import licences_of
+from saturate.rules.shipped import shipped_rulesets
 from saturate.rules.uses import Uses
 
 x, y, z = (sat.var(name, sat.u32) for name in "xyz")

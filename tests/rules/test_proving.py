@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from saturate.passes.proving import prove_rules
 from support import corpus
 
 from saturate.errors import RuleError
@@ -11,8 +12,9 @@ from saturate.ir.evaluate import run
 from saturate.ir.expr import var
 from saturate.ir.signless import signless
 from saturate.ir.types import u32
+from saturate.rules.checking import check_user_rules
 from saturate.rules.parser import parse_rules
-from saturate.rules.proving import check_user_rules, prove_rule, prove_rules
+from saturate.rules.proving import prove_rule
 from saturate.rules.rule import Instance, Rule
 
 HEADER = """

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from saturate.algebra.sums.forms import Form
-from saturate.algebra.sums.terms import divided, single
+from saturate.algebra.sums.forms import Form, divided, single
 
 MAX_ROWS = 80
 """Elimination can square the number of inequalities. Past this many, the answer is "not known"."""

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from saturate.algebra.guessing.inequalities import are_contradictory
-from saturate.algebra.sums.forms import Form
-from saturate.algebra.sums.terms import Terms, single
+from saturate.algebra.sums.forms import Form, single
+from saturate.algebra.sums.terms import Terms
 from saturate.ir.expr import Expr
 from saturate.ir.types import bool_
 
@@ -53,7 +53,7 @@ type Claim = Holds | Differ | Sign | Either
 
 
 @dataclass
-class Case:
+class Scenario:
     zeros: list[Form] = field(default_factory=list)
     naturals: list[Form] = field(default_factory=list)
     truths: dict[Expr, bool] = field(default_factory=dict)
@@ -61,13 +61,13 @@ class Case:
     splits: list[Either] = field(default_factory=list)
     facts: int = 0
 
-    def copy(self) -> Case:
-        return Case(
+    def copy(self) -> Scenario:
+        return Scenario(
             self.zeros[:], self.naturals[:], {**self.truths}, {*self.atoms}, self.splits[:], self.facts
         )
 
 
-class Solver:
+class LinearSolver:
     def __init__(self, terms: Terms, work: int) -> None:
         self.terms = terms
         self.work_left = work
@@ -76,7 +76,7 @@ class Solver:
 
     def are_equal(self, a: Expr, b: Expr) -> bool:
         """True only if they are equal for all inputs within range."""
-        waiting: list[tuple[Case, list[Claim]]] = [(Case(), [Differ(a, b)])]
+        waiting: list[tuple[Scenario, list[Claim]]] = [(Scenario(), [Differ(a, b)])]
         reserve = max(self.work_left - MAX_WORK, 0)
         while self.work_left > reserve:
             case, claims = waiting.pop()
@@ -95,7 +95,7 @@ class Solver:
                 return True
         return False
 
-    def _assume(self, case: Case, claims: Iterable[Claim]) -> bool:
+    def _assume(self, case: Scenario, claims: Iterable[Claim]) -> bool:
         """Adds claims and what follows from them. False if that is plainly impossible."""
         queue = deque(claims)
         while queue and case.facts < MAX_FACTS:

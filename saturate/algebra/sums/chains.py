@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from saturate.algebra.sums.forms import accumulate
+from saturate.algebra.shifts import accumulate
 from saturate.ir.expr import Expr
 
 type Pair = tuple[int, int]

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
-from saturate.algebra.sums.divisions import Division
-from saturate.algebra.sums.forms import Form, form
-from saturate.algebra.sums.terms import Branch, Terms, TooWide, divided, single
+from saturate.algebra.sums.divisions import Division, TooWide
+from saturate.algebra.sums.forms import Form, divided, form, single
+from saturate.algebra.sums.terms import Branch, Terms
 from saturate.algebra.sums.variants import shared_part, variants
 from saturate.ir.expr import Expr
 from saturate.ir.signless import build, number

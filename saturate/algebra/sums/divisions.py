@@ -1,17 +1,14 @@
 """A normal form for index arithmetic: linear forms whose atoms may be quotients and remainders of forms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from saturate.algebra.sums.forms import Form, Forms, form
-from saturate.ir.expr import Expr, postorder
+from saturate.algebra.sums.forms import MAX_TERMS, Form, Forms, form
+from saturate.ir.expr import Expr
 from saturate.ir.facts.known import bits_known
-from saturate.ir.signless import build, number, with_ordered_args
-from saturate.ir.types import DType, bool_, u32
-from saturate.system.deadline import checkpoint
-
-REASON = "linear_form"
+from saturate.ir.signless import build
+from saturate.ir.types import DType, u32
 
 
 class Division(NamedTuple):
@@ -32,11 +29,13 @@ class Reduced(NamedTuple):
     leftover: Form
 
 
-class _TooWide(Exception):
+class TooWide(Exception):
     """A dividend has grown beyond the type that it would be computed in."""
 
 
-class Normalizer(Forms):
+class DivisionForms(Forms):
+    """Reads `(6 * a + b) // 6` as a + (b // 6), and `x // 4 * 4 + x % 4` as x."""
+
     def __init__(self, narrows: bool = True) -> None:
         super().__init__(narrows)
         self.divisions: dict[int, Division] = {}
@@ -44,45 +43,17 @@ class Normalizer(Forms):
         self._type = u32
         """The type of the node at hand, which bounds the dividends that may be written."""
 
-    def normalize(self, roots: Sequence[Expr]) -> dict[Expr, Expr]:
-        """What each node becomes. A sum in which nothing cancels keeps its shape, and so its sharing."""
-        done: dict[Expr, Expr] = {}
-        order = postorder(roots)
-        split = {node.args[0] for node in order if node.op.name == "high_word"}
-        for node in order:
-            checkpoint()
-            new = with_ordered_args(node, [done[arg] for arg in node.args])
-            if node.op.name == "cast" and node.args[0] in split and node.type.is_integer:
-                self.of[new] = self.atom(new)  # the low word comes free with the high one
-            elif node.type.is_integer:
-                new = self._integer(new)
-            elif node.op.name in ("lt", "le", "eq", "ne") and node.op.operands[0].is_integer:
-                new = self._comparison(new)
-            done[node] = new
-        return done
+    def at_type(self, type_: DType) -> None:
+        """Says in which type the dividends of the next node may be written."""
+        self._type = type_
 
-    def _integer(self, node: Expr) -> Expr:
-        self._type = type_ = node.type
+    def interpreted(self, node: Expr) -> Form | None:
         try:
-            plain = self.combined(node)
+            plain = self.linear(node)
             result = self._recombined(plain) if plain else self._nonlinear(node)
-        except _TooWide:
-            plain = result = None
-        if result is None:
-            self.of[node] = self.atom(node)
-            return node
-        result = result.wrapped(type_)
-        if plain == result and not (self.narrows and type_.bits > 32):
-            used = {atom for arg in node.args for atom, _ in self.of[arg].terms}
-            if len(result.terms) == len(used) and not self._is_trivial(result):
-                self.written.setdefault((result, type_.bits), node)
-        written = self.write(result, type_)
-        self.of[written] = result
-        return written
-
-    @staticmethod
-    def _is_trivial(sum_: Form) -> bool:
-        return not sum_.terms or (len(sum_.terms) == 1 and sum_.terms[0][1] == 1 and not sum_.constant)
+        except TooWide:
+            return None
+        return result.wrapped(node.type) if result and len(result.terms) <= MAX_TERMS else None
 
     def _nonlinear(self, node: Expr) -> Form | None:
         name, type_ = node.op.name, node.op.operands[0] if node.args else node.type
@@ -92,23 +63,13 @@ class Normalizer(Forms):
             return None
         if name == "shr":
             return self.quotient(self.exact(node.args[0], type_), 1 << bits % type_.bits)
-        if name == "and" and bits & bits + 1 == 0:  # wrapping doesn't disturb the low bits
+        if name == "and" and bits & (bits + 1) == 0:  # wrapping doesn't disturb the low bits
             return self.remainder(self.of[node.args[0]], bits + 1)
         if name in ("floordiv", "mod") and (divisor := type_.wrap(bits)) > 0:
             return (self.remainder if name == "mod" else self.quotient)(
                 self.exact(node.args[0], type_), divisor
             )
         return None
-
-    def _comparison(self, node: Expr) -> Expr:
-        name, type_ = node.op.name, node.op.operands[0]
-        sides = [self.exact(arg, type_) for arg in node.args]
-        low, high = self.interval(sides[0].plus(sides[1], -1).offset(-(name == "le")))
-        if name in ("lt", "le") and (high < 0 or low >= 0):
-            return number(high < 0, bool_)
-        if name in ("eq", "ne") and (high < 0 or low > 0 or low == high):
-            return number((low == high == 0) == (name == "eq"), bool_)
-        return node
 
     # Quotients and remainders
 
@@ -126,6 +87,8 @@ class Normalizer(Forms):
         return self._results[key]
 
     def _reduced(self, dividend: Form, c: int) -> Reduced:
+        """Takes out of a division all that doesn't need it: multiples of c, and factors shared with c."""
+
         def split(residues: Form) -> Form:
             difference = dividend.plus(residues, -1)
             return form([(atom, k // c) for atom, k in difference.terms], difference.constant // c)
@@ -155,6 +118,7 @@ class Normalizer(Forms):
         return Reduced(split(rest), rest, c, 1, Form())
 
     def _irreducible(self, division: Division) -> Form:
+        """The form of a division that `_reduced` leaves: mostly a new atom."""
         is_remainder, rest, c = division
         if not rest.terms:
             return Form()
@@ -186,6 +150,7 @@ class Normalizer(Forms):
         return result
 
     def _nested(self, outer: Division, inner: Division) -> Form | None:
+        """A division of a division as one, such as x // 4 // 3 as x // 12."""
         offset, c = outer.dividend.constant, outer.divisor
         if not inner.is_remainder and not outer.is_remainder:
             return self.quotient(inner.dividend.offset(offset * inner.divisor), inner.divisor * c)
@@ -196,12 +161,16 @@ class Normalizer(Forms):
                 return self.remainder(self.quotient(inner.dividend, c), inner.divisor // c)
         return None
 
+    def _types_to_try(self) -> Iterable[DType]:
+        """Narrow and unsigned divisions are the cheaper ones."""
+        widths = [u32, self._type] if self.narrows and self._type.bits > 32 else [self._type]
+        return [type_ for width in widths for type_ in (width.unsigned, width.signed)]
+
     def _type_for(self, low: int, high: int, divisor: int, may_wrap: bool) -> DType:
-        for width in ([u32] if self.narrows and self._type.bits > 32 else []) + [self._type]:
-            for type_ in (width.unsigned, width.signed):
-                if divisor <= type_.max and (may_wrap or (type_.min <= low and high <= type_.max)):
-                    return type_
-        raise _TooWide
+        for type_ in self._types_to_try():
+            if divisor <= type_.max and (may_wrap or (type_.min <= low and high <= type_.max)):
+                return type_
+        raise TooWide
 
     def _recombined(self, sum_: Form) -> Form:
         """Joins x % c with the x // c, or the x // c % d, that stands c times higher."""
@@ -228,12 +197,3 @@ class Normalizer(Forms):
             else:
                 break
         return sum_
-
-
-def weight(node: Expr) -> float:
-    """A rough cost, to tell whether the normal form is plainly better than what it came from."""
-    if not node.args:
-        return 0
-    if node.op.name == "cast" and node.type.is_integer and node.op.operands[0].is_integer:
-        return 0.1
-    return {"floordiv": 3, "mod": 4, "mul": 1.5}.get(node.op.name, 1) * (3 if node.type.bits == 64 else 1)

@@ -1,13 +1,18 @@
-"""Linear forms: sums of integer multiples of atoms, in unbounded arithmetic.
+"""The one normal form of sums: integer multiples of atoms, plus a constant, in unbounded arithmetic.
 
-An atom is an expression taken as the one integer of its interval that has its bits. A form *stands for* an
-expression if the two agree modulo the expression's width, and is *exact* if it is the very value.
+`(x + 2 * y) * 3 - x` has the form 2x + 6y, whose atoms are `x` and `y`. An atom is any expression that is not
+read as a sum, taken as the one integer of its interval that has its bits. A form *stands for* an expression
+if the two agree modulo the expression's width, and is *exact* if it is the very value.
+
+`Forms` reads the linear operators. `DivisionForms` also sees into // and %, and `Terms` into products, min,
+max and select.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import NamedTuple
 
 from saturate.ir.expr import Expr
@@ -51,6 +56,15 @@ def form(terms: Iterable[tuple[int, int]], constant: int = 0) -> Form:
     return Form(tuple(sorted([term for term in terms if term[1]])), constant)
 
 
+def single(atom: int, coefficient: int = 1) -> Form:
+    return Form(((atom, coefficient),))
+
+
+def divided(sum_: Form, divisor: int) -> Form:
+    """Each number of the form divided, rounding down."""
+    return form([(atom, k // divisor) for atom, k in sum_.terms], sum_.constant // divisor)
+
+
 class Atom(NamedTuple):
     expr: Expr
     low: int
@@ -60,14 +74,16 @@ class Atom(NamedTuple):
 class Forms:
     """Reads signless integer expressions as forms, and writes forms back."""
 
-    def __init__(self, narrows: bool = True) -> None:
+    def __init__(self, narrows: bool = True, class_of: Callable[[Expr], int | None] = lambda _: None) -> None:
+        """Expressions to which `class_of` gives one number are one atom."""
+        self._class_of = class_of
         self.narrows = narrows
         """Whether to write 64-bit sums in 32 bits as far as their ranges allow."""
         self.atoms: list[Atom] = []
         self.of: dict[Expr, Form] = {}
         self.written: dict[tuple[Form, int], Expr] = {}
         """By form and width, the expression to reuse for it."""
-        self._numbers: dict[tuple[Expr, bool], int] = {}
+        self._numbers: dict[tuple[Expr | int, bool], int] = {}
 
     def atom(self, expr: Expr, interval: tuple[int, int] | None = None) -> Form:
         if interval is None:
@@ -76,7 +92,8 @@ class Forms:
             interval = facts.interval(expr.type) if is_tie else facts.tightest
         if interval[0] == interval[1]:
             return Form((), interval[0])
-        key = expr, interval[0] < 0
+        eclass = self._class_of(expr)
+        key = expr if eclass is None else eclass, interval[0] < 0
         if key not in self._numbers:
             self._numbers[key] = len(self.atoms)
             self.atoms.append(Atom(expr, *interval))
@@ -100,8 +117,8 @@ class Forms:
             else self.atom(expr, bits_known(expr).interval(type_))
         )
 
-    def combined(self, node: Expr) -> Form | None:
-        """The form of a linear operator, from the forms of its operands."""
+    def linear(self, node: Expr) -> Form | None:
+        """The form of a linear operator, from the forms of its operands; None for any other node."""
         name, args, of = node.op.name, node.args, self.of
         if node.bits is not None:
             result = Form((), node.bits)
@@ -122,8 +139,12 @@ class Forms:
 
     def read(self, node: Expr) -> Form:
         """Records and gives the form of a node whose operands have been read."""
-        result = self.of[node] = self.combined(node) or self.atom(node)
+        result = self.of[node] = self.interpreted(node) or self.atom(node)
         return result
+
+    def interpreted(self, node: Expr) -> Form | None:
+        """None if the node is an atom."""
+        return self.linear(node)
 
     def write(self, sum_: Form, type_: DType) -> Expr:
         """An expression that the form stands for."""
@@ -138,11 +159,12 @@ class Forms:
         return self.written[key]
 
     def _write(self, sum_: Form, type_: DType) -> Expr:
-        if sum_.terms and sum_.constant:
-            variable_part = self.write(Form(sum_.terms), type_)
-            return build("add", type_, variable_part, sum_.constant)
+        if sum_.constant and any(
+            k > 0 for _, k in sum_.terms
+        ):  # sums that differ by a constant share the rest
+            return build("add", type_, self.write(Form(sum_.terms), type_), sum_.constant)
         terms = [(self._resized(self.atoms[atom], type_), k) for atom, k in sum_.terms]
-        return plain_sum(terms, sum_.constant, type_)
+        return _grouped_sum(terms, sum_.constant, type_)
 
     def _resized(self, atom: Atom, type_: DType) -> Expr:
         source = atom.expr.type
@@ -181,35 +203,33 @@ class Forms:
             parts.append((scaled, factor))
         else:
             parts += [(self._resized(self.atoms[atom], type_), k) for atom, k in large.terms]
-        return plain_sum(parts, constant, type_)
+        return _grouped_sum(parts, constant, type_)
 
 
 def are_disjoint(a: Expr, b: Expr) -> bool:
     return bits_known(a).zeros | bits_known(b).zeros == a.type.mask
 
 
-def scaled(expr: Expr, k: int, type_: DType = u32) -> Expr:
-    k &= type_.mask
-    if k == 1:
-        return expr
-    return (
-        build("shl", type_, expr, k.bit_length() - 1) if k.bit_count() == 1 else build("mul", type_, expr, k)
-    )
+def _grouped_sum(terms: Iterable[tuple[Expr, int]], constant: int, type_: DType) -> Expr:
+    """One multiply for each size of coefficient, and a negation only where nothing is added."""
+    groups: dict[int, list[tuple[Expr, int]]] = {}
+    for expr, k in terms:
+        groups.setdefault(abs(k), []).append((expr, k))
+    parts = groups.pop(1, [])
+    for scale, group in sorted(groups.items()):
+        is_negative = all(k < 0 for _, k in group)
+        inner = _signed_sum([(x, -k) for x, k in group] if is_negative else group, 0, type_)
+        is_subtracted = is_negative and any(k > 0 for _, k in parts)
+        factor = -scale if is_negative and not is_subtracted else scale
+        parts.append((build("mul", type_, inner, factor), -1 if is_subtracted else 1))
+    return _signed_sum(parts, constant, type_)
 
 
-def accumulate(total: Expr | None, expr: Expr, k: int, type_: DType = u32) -> Expr:
-    """total + k * expr, as a subtraction where that saves a multiply."""
-    if total is None:
-        return build("neg", type_, expr) if k == -1 else scaled(expr, k, type_)
-    if k < 0 and (-k).bit_count() == 1:
-        return build("sub", type_, total, scaled(expr, -k, type_))
-    return build("add", type_, total, scaled(expr, k, type_))
-
-
-def plain_sum(terms: Iterable[tuple[Expr, int]], constant: int, type_: DType = u32) -> Expr:
-    total: Expr | None = None
-    for expr, k in sorted(terms, key=lambda term: (term[1] < 0, abs(term[1]))):
-        total = accumulate(total, expr, k, type_)
-    if total is None:
-        return number(constant, type_)
+def _signed_sum(parts: list[tuple[Expr, int]], constant: int, type_: DType) -> Expr:
+    added, subtracted = [x for x, k in parts if k > 0], [x for x, k in parts if k < 0]
+    if not added:
+        added, constant = [number(constant, type_)], 0
+    total = reduce(lambda a, b: build("add", type_, a, b), added)
+    for part in subtracted:
+        total = build("neg", type_, part) if total.bits == 0 else build("sub", type_, total, part)
     return build("add", type_, total, constant) if constant else total

@@ -6,38 +6,39 @@ from functools import cache
 from typing import NamedTuple
 
 from saturate.algebra.multipliers import SHORT_FACTOR
+from saturate.algebra.prices import Prices
+from saturate.algebra.shifts import accumulate, plain_sum
 from saturate.algebra.sums import chains, subnormal
-from saturate.algebra.sums.forms import accumulate, plain_sum
 from saturate.ir.expr import Expr
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build, number
 from saturate.ir.types import u32
-from saturate.machine.targets.model import Machine
 
 type Term = tuple[Expr, int]
 
 MAX_NESTED_TERMS = 7
 LONGEST_CHAIN = 4
+TIE = 0.25
+"""At the same price a chain wins, since `_flat` already offers the multiply."""
 
 
 class Sum(NamedTuple):
     terms: Sequence[Term]
+    """The smallest factors first."""
     constant: int
     interval: tuple[int, int] | None = None
     """What is known of the whole, where that is more than its terms show."""
 
 
-def plans(sum_: Sum, machine: Machine, is_thorough: bool) -> Iterator[Expr]:
-    terms = sorted(sum_.terms, key=lambda term: (abs(term[1]), term[1] < 0))
-    yield from _flat(terms, sum_.constant)
-    if not machine.shift_add:
-        yield from _without_slow_multiplies(terms, sum_.constant)
-        return
-    if len(terms) <= MAX_NESTED_TERMS:
-        for multiply_price in (1.25, 2.5, LONGEST_CHAIN + 1) if is_thorough else (2.5,):
-            yield _plus(_nested(terms, machine.shift_add, multiply_price), sum_.constant)
-    if machine.subnormal_integers:
-        yield from _on_float_unit(terms, sum_, machine.shift_add)
+def integer_plans(sum_: Sum, prices: Prices, is_thorough: bool) -> Iterator[Expr]:
+    """`is_thorough` plans for each resource being the busiest, and not only for the average."""
+    terms, constant, _ = sum_
+    yield from _flat(terms, constant)
+    if not prices.shift_add:
+        yield from _without_slow_multiplies(terms, constant)
+    elif len(terms) <= MAX_NESTED_TERMS:
+        for multiply in prices.multiplies if is_thorough else prices.multiplies[1:2]:
+            yield _plus(_nested(terms, prices.shift_add, multiply + TIE), constant)
 
 
 def _plus(total: Expr, constant: int) -> Expr:
@@ -80,6 +81,7 @@ def _without_slow_multiplies(terms: Sequence[Term], constant: int) -> Iterator[E
 
 
 def _signed_digits(k: int) -> list[int]:
+    """Few powers of two, with signs, that add up to k: 15 gives [-1, 16]."""
     if k > 0 and k.bit_count() <= 3:
         return [1 << bit for bit in range(k.bit_length()) if k >> bit & 1]
     digits, place = [], 1
@@ -137,7 +139,10 @@ def _nested(terms: Sequence[Term], max_shift: int, multiply_price: float) -> Exp
     return min([best(0, count, 1), *wholes], key=lambda option: option.price).make()
 
 
-def _on_float_unit(terms: Sequence[Term], sum_: Sum, max_shift: int) -> Iterator[Expr]:
+def float_plans(sum_: Sum, max_shift: int) -> Iterator[Expr]:
+    """Plans in which the small terms that no shift-add covers are multiplied on the float unit."""
+    terms = sum_.terms
+
     def is_shift(k: int) -> bool:
         return abs(k).bit_count() == 1 and abs(k) <= 1 << max_shift
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
-from saturate.algebra.sums.divisions import Division, Normalizer, _TooWide
-from saturate.algebra.sums.forms import MAX_TERMS, Form, form
+from saturate.algebra.computed import Context
+from saturate.algebra.sums.divisions import Division, DivisionForms
+from saturate.algebra.sums.forms import MAX_TERMS, Form, single
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
-from saturate.ir.signless import build, number
+from saturate.ir.signless import build
 from saturate.ir.types import DType
 
-TooWide = _TooWide
 MAX_DEGREE = 4
 LARGE = 32
 """An operand with more operators than this counts as one, so that sizes stay local in a deep DAG."""
@@ -32,19 +32,10 @@ class Branch(NamedTuple):
         return Branch(name, addend.plus(self.first, scale), addend.plus(self.second, scale), self.condition)
 
 
-def single(atom: int, coefficient: int = 1) -> Form:
-    return Form(((atom, coefficient),))
-
-
-def divided(sum_: Form, divisor: int) -> Form:
-    """Each number of the form divided, rounding down."""
-    return form([(atom, k // divisor) for atom, k in sum_.terms], sum_.constant // divisor)
-
-
-class Terms(Normalizer):
+class Terms(DivisionForms):
     """Reads expressions without changing them. New atoms take the type of the node last in `focus`."""
 
-    def __init__(self) -> None:
+    def __init__(self, _: Context | None = None) -> None:
         super().__init__(narrows=False)
         self.branches: dict[int, Branch] = {}
         self.factors: dict[int, tuple[int, ...]] = {}
@@ -64,7 +55,7 @@ class Terms(Normalizer):
         for inner in postorder([node], self._signs):
             self._type = self._signs[inner] = self._sign(inner)
             if inner.type.is_integer:
-                self.of[inner] = self._read(inner)
+                self.read(inner)
         self._type = self._signs[node]
         return self._type
 
@@ -79,13 +70,8 @@ class Terms(Normalizer):
         signs = (self._signs[x] for x in operands if x.bits is None)
         return next(signs, type_.signed) if type_.is_integer else type_
 
-    def _read(self, node: Expr) -> Form:
-        try:
-            plain = None if node.op.name == "mul" else self.combined(node)
-            result = self._recombined(plain) if plain else self._nonlinear(node)
-        except TooWide:
-            result = None
-        return result.wrapped(node.type) if result and len(result.terms) <= MAX_TERMS else self.atom(node)
+    def linear(self, node: Expr) -> Form | None:
+        return None if node.op.name == "mul" else super().linear(node)
 
     def _nonlinear(self, node: Expr) -> Form | None:
         name, type_ = node.op.name, self._type
@@ -142,11 +128,9 @@ class Terms(Normalizer):
 
     # Making atoms. Each of these is exact, or raises TooWide.
 
-    def _type_for(self, low: int, high: int, divisor: int, may_wrap: bool) -> DType:
-        for type_ in (self._type, self._type.signed, self._type.unsigned):
-            if divisor <= type_.max and (may_wrap or (type_.min <= low and high <= type_.max)):
-                return type_
-        raise TooWide
+    def _types_to_try(self) -> Iterable[DType]:
+        """The sign that the program uses comes first, since a cast counts as an operator."""
+        return self._type, self._type.signed, self._type.unsigned
 
     def type_holding(self, *sums: Form) -> DType:
         ends = [end for sum_ in sums for end in self.interval(sum_)]
@@ -171,27 +155,3 @@ class Terms(Normalizer):
         if division.dividend.terms:
             return self._irreducible(division)
         return Form((), divmod(division.dividend.constant, division.divisor)[division.is_remainder])
-
-    def _write(self, sum_: Form, type_: DType) -> Expr:
-        """One multiply for each size of coefficient, and a negation only where nothing is added."""
-        groups: dict[int, list[tuple[Expr, int]]] = {}
-        for atom, k in sum_.terms:
-            groups.setdefault(abs(k), []).append((self.atoms[atom].expr, k))
-        parts = groups.pop(1, [])
-        for scale, group in sorted(groups.items()):
-            is_negative = all(k < 0 for _, k in group)
-            inner = _signed_sum([(x, -k) for x, k in group] if is_negative else group, 0, type_)
-            is_subtracted = is_negative and any(k > 0 for _, k in parts)
-            factor = -scale if is_negative and not is_subtracted else scale
-            parts.append((build("mul", type_, inner, factor), -1 if is_subtracted else 1))
-        return _signed_sum(parts, sum_.constant, type_)
-
-
-def _signed_sum(parts: list[tuple[Expr, int]], constant: int, type_: DType) -> Expr:
-    added, subtracted = [x for x, k in parts if k > 0], [x for x, k in parts if k < 0]
-    if not added:
-        added, constant = [number(constant, type_)], 0
-    total = reduce(lambda a, b: build("add", type_, a, b), added)
-    for part in subtracted:
-        total = build("neg", type_, part) if total.bits == 0 else build("sub", type_, total, part)
-    return build("add", type_, total, constant) if constant else total

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import combinations
 
-from saturate.algebra.sums.divisions import Division
-from saturate.algebra.sums.forms import Form, form
-from saturate.algebra.sums.terms import OPPOSITE, Branch, Terms, TooWide, divided, single
+from saturate.algebra.sums.divisions import Division, TooWide
+from saturate.algebra.sums.forms import Form, divided, form, single
+from saturate.algebra.sums.terms import OPPOSITE, Branch, Terms
 
 MAX_MOVED_ATOMS = 3
 """Only the newest atoms of a long sum are moved. The older ones had their turn in its partial sums."""

@@ -1,10 +1,10 @@
-"""The matcher: a depth-first search with an explicit stack, from left to right."""
+"""`match` and `match_all`."""
 
 from __future__ import annotations
 
 import numbers
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,7 @@ from saturate.api.matching.wildcards import wildcard_name
 from saturate.errors import InputError, TypingError
 from saturate.ir.expr import Expr, Operand, postorder, typed_operands
 from saturate.ir.program import Program, expressions
+from saturate.rules.pattern import Pattern
 
 if TYPE_CHECKING:
     from saturate.views.egraph import EGraph
@@ -70,76 +71,68 @@ def _in_egraph(
     return _Search(pattern, classes, bindings).at(classes.every_term())
 
 
-@dataclass
-class _Attempt[T]:
-    goals: list[tuple[Expr, T]]
-    """The parts of the pattern that are still to match, the next one last."""
-    named: dict[str, tuple[Expr, T]]
-    positional: list[tuple[Expr, T]] = field(default_factory=list)
-    settled: set[tuple[Expr, T]] = field(default_factory=set)
+def _unshared(pattern: Expr) -> set[Expr]:
+    """The nodes that may match another term at each occurrence.
 
-    def copy(self) -> _Attempt[T]:
-        return _Attempt(list(self.goals), dict(self.named), list(self.positional), set(self.settled))
+    Those are positional wildcards, operators and constants that choose an open width or number of lanes, and
+    what lies above them. A constant takes its type from its user, which is therefore not affected.
+    """
+    occurrences, constants, found = dict[Expr, int](), set[Expr](), set[Expr]()
+    for node in postorder([pattern]):
+        chooses = node.type.is_wild and node.name is None and (node.op.states_type or not node.op.is_lanewise)
+        if node.name is None and constants.issuperset(node.args):
+            constants.add(node)
+        count = (wildcard_name(node) == "") + sum(occurrences[arg] for arg in node.args)
+        occurrences[node] = 0 if node in constants else count or chooses
+        if count > MAX_POSITIONAL:
+            raise InputError(f"the pattern has over {MAX_POSITIONAL:,} positional wildcards; name them")
+        if occurrences[node] or (node in constants and node.type.is_wild):
+            found.add(node)
+    return found
 
 
 class _Search[T: Hashable]:
+    """Runs the matcher with wildcards and open types, which the subject decides about."""
+
     def __init__(self, pattern: Expr, subject: Subject[T], bindings: Mapping[str, Expr] | None) -> None:
         if not isinstance(pattern, Expr):
             raise TypingError(f"a pattern is an expression, not {type(pattern).__name__}")
-        self._pattern, self._subject, self._given = pattern, subject, dict(bindings or {})
+        self._root, self._subject, self._given = pattern, subject, dict(bindings or {})
         for name, value in self._given.items():
             if not isinstance(name, str) or not isinstance(value, Expr):
                 raise TypingError(f"bindings map names to expressions, not {name!r} to {value!r}")
-        self._positions: dict[Expr, int] = {}
-        for node in postorder([pattern]):
-            count = (wildcard_name(node) == "") + sum(self._positions[arg] for arg in node.args)
-            if count > MAX_POSITIONAL:
-                raise InputError(f"the pattern has over {MAX_POSITIONAL:,} positional wildcards; name them")
-            self._positions[node] = count
+        self._pattern = Pattern(pattern, unshared=_unshared(pattern))
+        used = self._given.keys() & set(map(wildcard_name, self._pattern.slots))
+        self._fixed = {name: {subject.term(self._given[name])} for name in used}
+
+    def _operands(self, term: T, node: Expr) -> Sequence[Sequence[T]]:
+        if not self._subject.has_type(term, node.type):
+            return []
+        if (name := wildcard_name(node)) is None:
+            return self._subject.operands(term, node)
+        return [()] if name not in self._fixed or term in self._fixed[name] else []
 
     def at(self, terms: Iterable[T]) -> Iterator[Match]:
-        subject, given = self._subject, dict[str, tuple[Expr, T]]()
-        for name in self._given.keys() & set(map(wildcard_name, self._positions)):
-            if (known := subject.term(self._given[name])) is None:
-                return
-            given[name] = self._given[name], known
         for term in terms:
-            attempts, seen = [_Attempt([(self._pattern, term)], dict(given))], set[tuple[T, ...]]()
-            while attempts:
-                if self._finish(attempt := attempts.pop(), attempts):
-                    key = tuple(bound for _, bound in (*attempt.positional, *attempt.named.values()))
-                    if key not in seen:
-                        seen.add(key)
-                        yield self._found(term, attempt)
-
-    def _finish(self, attempt: _Attempt[T], others: list[_Attempt[T]]) -> bool:
-        """Follows the first way of each choice, and leaves the other ways in `others`."""
-        while attempt.goals:
-            goal = pattern, term = attempt.goals.pop()
-            name = wildcard_name(pattern)
-            if not self._subject.has_type(term, pattern.type):
-                return False
-            if name == "":
-                attempt.positional.append(goal)
-            elif name is not None:
-                if attempt.named.setdefault(name, goal)[1] not in {term}:  # `==` would build a comparison
-                    return False
-            elif self._positions[pattern] or goal not in attempt.settled:
-                attempt.settled.add(goal)
-                ways = [
-                    list(zip(pattern.args, args, strict=True))[::-1]
-                    for args in self._subject.operands(term, pattern)
+            seen = set[tuple[T, ...]]()
+            for row in self._pattern.match(term, self._operands, lambda _: None):
+                bound = [
+                    (node, each) for each, node, _ in self._pattern.covered(row) if node.role == "wildcard"
                 ]
-                if not ways:
-                    return False
-                for way in ways[:0:-1]:
-                    others.append(attempt.copy())
-                    others[-1].goals += way
-                attempt.goals += ways[0]
-        return True
+                if (key := tuple(each for _, each in bound)) not in seen:
+                    seen.add(key)
+                    if found := self._found(term, bound):
+                        yield found
 
-    def _found(self, term: T, attempt: _Attempt[T]) -> Match:
-        expression = self._subject.expression
-        named = {name: expression(bound, wildcard.type) for name, (wildcard, bound) in attempt.named.items()}
-        positional = tuple(expression(bound, wildcard.type) for wildcard, bound in attempt.positional)
-        return Match(expression(term, self._pattern.type), positional, named | self._given)
+    def _found(self, term: T, bound: list[tuple[Expr, T]]) -> Match | None:
+        """None if two wildcards of one name, but of different types, stand for different terms."""
+        expression, terms = self._subject.expression, dict[str, T]()
+        positional, named = list[Expr](), dict[str, Expr]()
+        for wildcard, each in bound:
+            if not (name := wildcard_name(wildcard)):
+                positional.append(expression(each, wildcard.type))
+            elif terms.setdefault(name, each) in {each}:  # == would build a comparison
+                named.setdefault(name, expression(each, wildcard.type))
+            else:
+                return None
+        return Match(expression(term, self._root.type), tuple(positional), named | self._given)

@@ -1,6 +1,6 @@
 """What patterns are matched against. A term is a node of an expression, or a class of an e-graph."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -16,7 +16,7 @@ from saturate.ir.types import TYPES, DType
 class Subject[T: Hashable](Protocol):
     def has_type(self, term: T, pattern: DType) -> bool: ...
 
-    def operands(self, term: T, pattern: Expr) -> Iterable[Sequence[T]]:
+    def operands(self, term: T, pattern: Expr) -> Sequence[Sequence[T]]:
         """Each way in which the term has the pattern's root. A leaf that matches has one, an empty one."""
 
     def term(self, expr: Expr) -> T | None: ...
@@ -30,7 +30,7 @@ class Expressions:
     def has_type(self, term: Expr, pattern: DType) -> bool:
         return fits(pattern, term.type)
 
-    def operands(self, term: Expr, pattern: Expr) -> Iterable[Sequence[Expr]]:
+    def operands(self, term: Expr, pattern: Expr) -> Sequence[Sequence[Expr]]:
         if pattern.op.name in ("broadcast", "ramp") and not term.type.is_vector:
             # Any number of lanes includes one, where a broadcast is its scalar.
             return [(term,)] * (pattern.op.name == "broadcast")
@@ -60,7 +60,7 @@ class Classes:
         actual = self._graph.types[term]
         return pattern.signless.kind == actual.kind and has_width(pattern, actual)
 
-    def operands(self, term: int, pattern: Expr) -> Iterable[Sequence[int]]:
+    def operands(self, term: int, pattern: Expr) -> Sequence[Sequence[int]]:
         graph = self._graph
         if pattern.name is not None:
             return [()] * (self._variables.get(pattern.name) == term)

@@ -18,8 +18,9 @@ from saturate.formats.nir.translate import translations
 from saturate.ir.expr import postorder
 from saturate.ir.signless import signless
 from saturate.prove.verdict import Counterexample, Verdict
+from saturate.rules.checking import USER_RULE_SECONDS
 from saturate.rules.greedy import OrderedRule
-from saturate.rules.proving import USER_RULE_SECONDS, prove_rule
+from saturate.rules.proving import prove_rule
 from saturate.rules.rule import Instance, Rule, Ruleset
 
 GUARDED = "only where no operation is undefined"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,17 @@ modifier     Changes what an instruction does with its result, such as clamping 
 """
 
 DESTINATION = "d"
+
+
+class Bank(Enum):
+    """The kinds of register that a value can live in."""
+
+    VECTOR = "vector"
+    """A word for each lane."""
+    SCALAR = "scalar"
+    """One word for all lanes, and so only for a uniform value."""
+    MASK = "mask"
+    """A bit for each lane."""
 
 
 class Cost(NamedTuple):
@@ -94,6 +106,8 @@ class Definition:
     """For each word of an alias, its position among the words of the operands."""
     licences: frozenset[str] = frozenset()
     """What the math mode must grant for the instruction to count as having its meaning."""
+    is_scalar: bool = False
+    """The instruction runs once for all lanes, on scalar registers."""
     cpp: Template | None = None
     """HIP C++ over its operands, where clang would not find it in its meaning."""
 

@@ -63,6 +63,7 @@ def _instruction(
     temporaries: tuple[DType, ...] = (),
     needs: tuple[str, ...] = (),
     cpp: str = "",
+    scalar: bool = False,
 ) -> Header:
     if not isinstance(cost, Cost):
         raise RuleError("an instruction's cost is written cost(amount, ..., source='where it comes from')")
@@ -72,7 +73,12 @@ def _instruction(
         raise RuleError("`temporaries` must be a tuple of types")
     if not _is_tuple_of(needs, str) or not set(needs) <= set(LICENCES):
         raise RuleError("`needs` must be a tuple of licences")
-    traits = {"modifiers": modifiers, "needs_modifier": needs_modifier, "temporaries": temporaries}
+    traits = {
+        "modifiers": modifiers,
+        "needs_modifier": needs_modifier,
+        "temporaries": temporaries,
+        "is_scalar": bool(scalar),
+    }
     return Header(
         "instruction", {"syntax": syntax, "cpp": cpp, "cost": cost, "licences": frozenset(needs), **traits}
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -50,6 +51,7 @@ class Target:
             for each in reader.selections
         )
         self.licences = licences_of("strict")
+        self._derived: dict[object, Any] = {}
         self.strict = self
         """The target as it is in strict math, where this one came from `under`."""
         self.ruleset = with_caveats(Ruleset(name, reader.finished_rules(), reader.description), caveats)
@@ -79,15 +81,26 @@ class Target:
     @cached_property
     def _operators(self) -> frozenset[str]:
         patterns = [selection.left for selection in self.selections]
-        patterns += [rule.instances[0].left for rule in self.ruleset.rules]
+        patterns += [each.left for rule in self.ruleset.rules for each in rule.instances[:1]]
         return frozenset(pattern.op.name for pattern in patterns)
 
     @cached_property
     def opcodes(self) -> frozenset[Opcode]:
         """The signless opcodes that one of its instructions computes, whatever the operands."""
         plain = (each for each in self.selections if not (each.conditions or each.constants))
-        lefts = signless(each.left for each in plain if each.definition.role == "instruction")
+        lefts = signless(
+            each.left
+            for each in plain
+            if each.definition.role == "instruction" and not each.definition.is_scalar
+        )
         return frozenset(left.op for left in lefts if is_lone_operator(left))
+
+    def derived[T](self, make: Callable[[Target], T]) -> T:
+        """What `make` builds from this target, such as an index of its patterns. It is built once."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        found: T = self._derived[make]
+        return found
 
     def knows(self, operator: str) -> bool:
         """Whether an instruction or a rule of this target can deal with that operator."""
@@ -127,7 +140,8 @@ def _under(strict: Target, licences: frozenset[str]) -> Target:
         return strict
     licensed = object.__new__(Target)
     cached = [name for name, member in vars(Target).items() if isinstance(member, cached_property)]
-    vars(licensed).update({key: x for key, x in vars(strict).items() if key not in cached}, licences=licences)
+    vars(licensed).update({key: x for key, x in vars(strict).items() if key not in cached})
+    licensed.licences, licensed._derived = licences, {}
     return licensed
 
 
@@ -137,7 +151,7 @@ def _checked(target: Target) -> Target:
     shipped = {path.name for path in (rulesets.TARGETS | rulesets.TARGET_PARTS).values()}
     own = tuple(rule for rule in target.ruleset.rules if rule.place.rpartition(":")[0] not in shipped)
     if own:
-        from saturate.rules.proving import check_user_rules
+        from saturate.rules.checking import check_user_rules
 
         if caveats := check_user_rules(Ruleset(target.name, own)):
             return _built(target.name, target._sources, caveats)

@@ -3,7 +3,7 @@
 Lanes of 8 and 16 bits share 32-bit registers, lane 0 lowest. Other lanes lie as scalars of their type do.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from saturate.errors import UnsupportedError
@@ -17,10 +17,8 @@ from saturate.ir.program import Program, is_plain
 from saturate.ir.signless import signless, typed
 from saturate.ir.types import DType, u16, u32
 from saturate.machine.targets.target import Target
-from saturate.passes.phases import phases_of
 from saturate.passes.vectors.one_lane import OneLane
-from saturate.rules.library import chosen_rulesets
-from saturate.rules.rule import licences_of
+from saturate.rules.greedy import GreedyRewriter
 
 SIGN_BITS = 0x8000_8000
 
@@ -30,7 +28,7 @@ class Scalars(NamedTuple):
     outputs: Sequence[Expr]
 
 
-def in_words(program: Program, target: Target) -> Scalars:
+def in_words(program: Program, target: Target, lane_rules: Callable[[], GreedyRewriter]) -> Scalars:
     """The program over the values that arrive and leave, in the operators that targets know."""
     if is_plain(program):
         return Scalars(program.inputs, inline_derived(program.outputs, kept=target.opcodes))
@@ -42,7 +40,7 @@ def in_words(program: Program, target: Target) -> Scalars:
         )
     has_pairs = any(node.type.is_vector and node.type.bits == 16 for node in nodes)
     packed = {name for name in PACKED if has_pairs and target.knows(name)}
-    program = _tidied(program) if packed else program
+    program = _tidied(program, lane_rules()) if packed else program
     values = _Values(program, packed, target.opcodes)
     return Scalars(values.inputs, [value for output in program.outputs for value in values.leaving(output)])
 
@@ -75,9 +73,9 @@ def _lanes_a_word(type_: DType) -> int:
     return 32 // type_.bits if type_.is_vector and type_.bits in (8, 16) else 1
 
 
-def _tidied(program: Program) -> Program:
+def _tidied(program: Program, rewriter: GreedyRewriter) -> Program:
     """Scalar rules can't see into packed operators, so those that always pay get their turn beforehand."""
-    one_lane, rewriter = OneLane(program), phases_of(chosen_rulesets(None), licences_of("strict")).simplify
+    one_lane = OneLane(program)
     outputs = one_lane.program.outputs
     return one_lane.restored(typed(rewriter.run(signless(outputs)), [x.type for x in outputs]))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from random_programs import random_program
+from saturate.passes.proving import prove_rules
 from support import require_tool
 
 import saturate as sat
@@ -18,7 +19,6 @@ from saturate.machine.targets.target import target
 from saturate.prove import testing
 from saturate.prove.budget import Budget
 from saturate.prove.programs import Comparison
-from saturate.rules.proving import prove_rules
 
 AMD = ["rdna3", "rdna4", "cdna3"]
 CORPUS = Path(__file__).parents[3] / "benchmarks" / "corpus"

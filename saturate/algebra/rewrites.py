@@ -1,0 +1,28 @@
+"""Every computed rewrite, by the name under which a ruleset lists it."""
+
+from saturate.algebra.computed import Computed
+from saturate.algebra.conditions import RangeTests
+from saturate.algebra.demanded import DemandedBits
+from saturate.algebra.dividing import DivisionByConstant, LowerConstantDivisor
+from saturate.algebra.guessing.pruning import LinearProof
+from saturate.algebra.provenance import BitProvenance
+from saturate.algebra.sums.normalizing import LinearForm
+from saturate.algebra.sums.planning import LinearSum, SubnormalArithmetic
+from saturate.algebra.sums.rearranging import Rearrangement
+from saturate.algebra.tables import ValueTable
+
+_IN_ORDER = (
+    ValueTable,
+    DemandedBits,
+    LinearForm,
+    RangeTests,
+    DivisionByConstant,
+    LinearSum,
+    SubnormalArithmetic,
+    BitProvenance,
+    LinearProof,
+    Rearrangement,
+    LowerConstantDivisor,
+)
+COMPUTED: dict[str, type[Computed]] = {kind.name: kind for kind in _IN_ORDER}
+"""In the order in which they take their turns: those that simplify, then those that write for the machine."""
