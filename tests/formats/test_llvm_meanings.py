@@ -11,9 +11,9 @@ from formats.llvm_cases import ARITIES, FLOATS, GROUPS, bits_in
 from support import require_tool
 
 import saturate as sat
-from saturate.formats.llvm import arithmetic, from_llvm, intrinsics, read_functions
-from saturate.formats.llvm.execution import Call
-from saturate.formats.llvm.module import holder
+from saturate.formats.llvm import from_llvm, intrinsics, read_functions
+from saturate.formats.llvm.execution import HANDLERS
+from saturate.formats.llvm.layout import holder
 from saturate.formats.pcode import opcode_program
 from saturate.ir.evaluate import run, run_specified
 from saturate.ir.numerics import bits_of, is_subnormal
@@ -194,9 +194,8 @@ def test_an_amd_intrinsic_is_the_instruction_that_llvm_picks(name, t, arity, tai
 
 def test_nothing_that_the_importer_reads_lacks_a_case():
     text = "\n".join(case.body for cases in GROUPS.values() for case in cases)
-    handlers = {name.removeprefix("_do_") for name in dir(Call) if name.startswith("_do_")}
     opcodes = set(re.findall(r"(?:= |^ *)(\w+) ", text, re.MULTILINE))
-    assert {*arithmetic.OPERATIONS, *arithmetic.CONVERSIONS, *handlers} - opcodes == set()
+    assert HANDLERS.keys() - opcodes == {"ret", "unreachable"}  # a case is a body that goes on to its `ret`
     called = {*re.findall(r"@llvm\.([\w.]+)\(", text), *(name for name, *_ in AMD_INSTRUCTIONS)}
     assert intrinsics.MEANINGS.keys() - called == set()
 

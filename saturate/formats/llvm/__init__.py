@@ -21,17 +21,21 @@ def read_functions(text: str, source: str) -> list[Entry]:
         raise UnsupportedError(f"{source}: {error}") from None
     from saturate.formats.llvm.execution import InstructionError
     from saturate.formats.llvm.interface import translate
-    from saturate.formats.llvm.module import Module
+    from saturate.formats.llvm.module import VerifiedModule
+    from saturate.formats.llvm.source_text import LlvmSource
+    from saturate.formats.llvm.syntax.lexer import plain_name
 
-    module, entries = Module(text, source), list[Entry]()
+    written = LlvmSource(text, source)
+    module, entries = VerifiedModule(written), list[Entry]()
     functions = module.entry_points()
-    short_names = Counter(_short_name(function.name) for function in functions)
-    for function in functions:
-        name = short if short_names[short := _short_name(function.name)] == 1 else function.name
+    symbols = [plain_name(function.name) for function in functions]
+    short_names = Counter(map(_short_name, symbols))
+    for function, symbol in zip(functions, symbols, strict=True):
+        name = short if short_names[short := _short_name(symbol)] == 1 else symbol
         try:
             entries.append(translate(module, function, name))
         except SaturateError as error:
-            line = module.line_of(function, error.text if isinstance(error, InstructionError) else None)
+            line = written.line_of(function.name, error.text if isinstance(error, InstructionError) else None)
             entries.append(Failure(name, f"{source}:{line}: {name}: {error}"))
     return entries
 

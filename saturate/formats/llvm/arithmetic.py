@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.float_bits import reinterpreted
-from saturate.formats.llvm.module import Type, holder
+from saturate.formats.llvm.layout import SizedType, holder
 from saturate.ir.expr import Expr, apply, cast, const
 from saturate.ir.types import DType, bool_
 
@@ -56,7 +56,7 @@ def narrowed(x: Expr, bits: int) -> Expr:
     return x if x.type.bits == bits else x & (1 << bits) - 1
 
 
-def operate(opcode: str, type_: Type, *args: Expr) -> Expr:
+def operate(opcode: str, type_: SizedType, *args: Expr) -> Expr:
     bits = type_.bits
     if opcode in _FLOAT:
         return apply(_FLOAT[opcode], *args)
@@ -69,13 +69,13 @@ def operate(opcode: str, type_: Type, *args: Expr) -> Expr:
     return narrowed(apply(_UNSIGNED[opcode], *(unsigned(x, bits) for x in args)), bits)
 
 
-def compare_integers(predicate: str, type_: Type, a: Expr, b: Expr) -> Expr:
+def compare_integers(predicate: str, type_: SizedType, a: Expr, b: Expr) -> Expr:
     if predicate.startswith("s"):
         a, b = signed(a, type_.bits), signed(b, type_.bits)
     return _RELATIONS[predicate[-2:]](a, b)
 
 
-def compare_floats(predicate: str, type_: Type, a: Expr, b: Expr) -> Expr:
+def compare_floats(predicate: str, type_: SizedType, a: Expr, b: Expr) -> Expr:
     match predicate:
         case "true" | "false":
             return const(predicate == "true", bool_)
@@ -88,7 +88,7 @@ def compare_floats(predicate: str, type_: Type, a: Expr, b: Expr) -> Expr:
     return _RELATIONS[predicate[1:]](a, b)
 
 
-def convert(opcode: str, source: Type, result: Type, x: Expr) -> Expr:
+def convert(opcode: str, source: SizedType, result: SizedType, x: Expr) -> Expr:
     if opcode in ("sext", "sitofp"):
         x = signed(x, source.bits)
     if opcode in ("fptoui", "fptosi"):
@@ -96,7 +96,7 @@ def convert(opcode: str, source: Type, result: Type, x: Expr) -> Expr:
     return cast(x, result.dtype) if result.dtype.is_float or opcode == "zext" else narrowed(x, result.bits)
 
 
-def regroup(parts: list[Expr], bits: int, result: Type) -> list[Expr]:
+def regroup(parts: list[Expr], bits: int, result: SizedType) -> list[Expr]:
     """The scalars of `result` with the bits of `parts`, which are `bits` wide each, the low ones first."""
     wide = result.element.bits
     if max(bits, wide) % min(bits, wide):

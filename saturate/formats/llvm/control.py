@@ -3,42 +3,44 @@
 import graphlib
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm import syntax
-from saturate.formats.llvm.syntax import Function, Instruction
+from saturate.formats.llvm.syntax.tree import LlvmFunction, LlvmInstruction
 from saturate.ir.expr import Expr
 from saturate.ir.functions import select
 
 EXIT = "exit"
 """The label of the block that every `ret` goes to. Real labels begin with %."""
 
-type Branch = list[tuple[Expr | None, str]]
+type GuardedTargets = list[tuple[Expr | None, str]]
 """Conditions that exclude each other and their targets; the last has none and is taken otherwise."""
 
+_TARGETS: dict[str, Callable[[list[str]], list[str]]] = {
+    "br": lambda labels: labels,
+    "switch": lambda labels: [*labels[1:], labels[0]],
+    "ret": lambda _: [EXIT],
+    "unreachable": lambda _: [],
+}
 
-def targets(terminator: Instruction) -> list[str]:
+
+def targets(terminator: LlvmInstruction) -> list[str]:
     """The blocks that may follow, with the default last."""
-    if terminator.opcode == "switch":
-        _, default, cases = terminator.operands[1]
-        return [*(phrase[1] for phrase in syntax.inside(cases)[1:]), default]
-    if terminator.opcode == "br":
-        return [phrase[1] for phrase in terminator.operands if phrase[0] == "label"]
-    if terminator.opcode not in ("ret", "unreachable"):
+    if terminator.opcode not in _TARGETS:
         raise UnsupportedError(f"the instruction {terminator.opcode} is not supported")
-    return [EXIT] if terminator.opcode == "ret" else []
+    return _TARGETS[terminator.opcode](terminator.labels)
 
 
 class ControlFlow:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: LlvmFunction) -> None:
+        self.blocks = {block.label: block.instructions for block in function.blocks}
         self.predecessors: dict[str, dict[str, None]] = defaultdict(dict)
-        self.branches: dict[str, Branch] = {}
-        waiting = [next(iter(function.blocks))]
+        self.branches: dict[str, GuardedTargets] = {}
+        waiting = [function.blocks[0].label]
         self.predecessors[waiting[0]] = {}
         while waiting:
             label = waiting.pop()
-            for target in targets(function.blocks[label][-1]):
+            for target in targets(self.blocks[label][-1]):
                 if target not in self.predecessors and target != EXIT:
                     waiting.append(target)
                 self.predecessors[target][label] = None

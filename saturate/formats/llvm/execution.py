@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
 from saturate.errors import SaturateError, UnsupportedError
-from saturate.formats.llvm import arithmetic, floats, intrinsics, syntax
+from saturate.formats.llvm import arithmetic, floats, intrinsics
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.control import EXIT, ControlFlow, targets
-from saturate.formats.llvm.memory import Memory, Pointer, Region, pick
-from saturate.formats.llvm.module import MAX_ELEMENTS, Module, Type
-from saturate.formats.llvm.syntax import Function, Instruction, Phrase
+from saturate.formats.llvm.layout import MAX_ELEMENTS, SizedType
+from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory, pick
+from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.syntax.tree import (
+    CallSite,
+    GlobalName,
+    LlvmFunction,
+    LlvmInstruction,
+    LlvmOperation,
+    LlvmType,
+    LlvmValue,
+    LocalName,
+)
 from saturate.ir.expr import Expr, from_bits, generated
 from saturate.ir.functions import select
 from saturate.ir.text.json_format import MAX_NODES
 from saturate.ir.types import DType, u32
 
-type Value = list[Any]
+type ScalarList = list[Any]
 """The scalars of a value in order: expressions or pointers."""
 
 MAX_CALL_DEPTH = 32
@@ -29,53 +39,63 @@ _THREAD_IDS = {f"amdgcn.workitem.id.{axis}": (0, 1023) for axis in "xyz"}
 
 class InstructionError(UnsupportedError):
     def __init__(self, cause: str, text: str) -> None:
-        super().__init__(f"{cause}: `{text if len(text) <= 100 else text[:97] + '...'}`")
+        line = " ".join(map(str.strip, text.splitlines()))  # a switch spans lines
+        super().__init__(f"{cause}: `{line if len(line) <= 100 else line[:97] + '...'}`")
         self.text = text
 
 
 @dataclass
-class Run:
+class SymbolicRun:
     """What a function and those that it calls have in common."""
 
-    module: Module
+    module: VerifiedModule
     assumptions: list[Expr] = field(default_factory=list)
     """The conditions that hold on every path."""
     thread_ids: dict[Expr, None] = field(default_factory=dict)
     tables: dict[str, Region] = field(default_factory=dict)
-    table_contents: Memory = field(default_factory=Memory)
+    table_contents: SymbolicMemory = field(default_factory=SymbolicMemory)
     steps: int = 0
 
 
-class Call:
+class CallFrame:
+    """One call of a function, and the values of its locals."""
+
     def __init__(
-        self, run: Run, function: Function, args: list[Value], memory: Memory, depth: int = 0
+        self,
+        run: SymbolicRun,
+        function: LlvmFunction,
+        args: list[ScalarList],
+        memory: SymbolicMemory,
+        depth: int = 0,
     ) -> None:
-        self.run, self.function, self.memory, self.depth = run, function, memory, depth
-        self.values = {parameter[-1]: arg for parameter, arg in zip(function.parameters, args, strict=False)}
+        self.run, self.memory, self.depth = run, memory, depth
+        self.values = {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=False)}
         self.flow = ControlFlow(function)
         self.label = self.flow.order[0]
-        self.returned: dict[str, Value] = {}
+        self.returned: dict[str, ScalarList] = {}
 
-    def result(self) -> Value:
+    def result(self) -> ScalarList:
         """What the function returns. `memory` is then as the function leaves it."""
         if EXIT not in self.flow.order:
             raise UnsupportedError("the function never returns")
-        memories: dict[str, Memory] = {}
+        memories: dict[str, SymbolicMemory] = {}
         for label in sorted(self.flow.order, key=lambda label: label == EXIT):
             self.label = label
             if sources := {source: memories[source] for source in self.flow.predecessors[label]}:
-                self.memory = Memory.merge(sources, partial(self.flow.choose, label))
-            for instruction in self.function.blocks.get(label, ()):
+                self.memory = SymbolicMemory.merge(sources, partial(self.flow.choose, label))
+            for instruction in self.flow.blocks.get(label, ()):
                 self._execute(instruction)
             memories[label] = self.memory
         return self._merged(self.returned)
 
-    def _execute(self, instruction: Instruction) -> None:
+    def _execute(self, instruction: LlvmInstruction) -> None:
         self.run.steps += 1
         try:
             if self.run.steps > MAX_NODES:
                 raise UnsupportedError(f"the function expands to more than {MAX_NODES:,} instructions")
-            value = self._value_of(instruction)
+            if instruction.opcode not in HANDLERS:
+                raise UnsupportedError(f"the instruction {instruction.opcode} is not supported")
+            value = HANDLERS[instruction.opcode](self, instruction)
         except InstructionError:
             raise
         except SaturateError as error:
@@ -83,134 +103,138 @@ class Call:
         if instruction.result:
             self.values[instruction.result] = value
 
-    def _value_of(self, instruction: Instruction) -> Value:
-        opcode, operands = instruction.opcode, instruction.operands
-        if opcode in arithmetic.OPERATIONS or opcode in ("icmp", "fcmp"):
-            return self._arithmetic(opcode, operands, self._leeway(instruction))
-        if opcode == "call":
-            return self._call(operands[0], self._leeway(instruction))
-        if opcode in arithmetic.CONVERSIONS or opcode in ("bitcast", "addrspacecast"):
-            return self._conversion(opcode, operands[0])
-        if opcode in ("br", "switch", "ret", "unreachable"):
-            return self._leave(instruction)
-        if handler := getattr(self, f"_do_{opcode}", None):
-            return list(handler(*operands))
-        raise UnsupportedError(f"the instruction {opcode} is not supported")
-
     # Operands
 
-    def _type(self, phrase: Phrase) -> Type:
-        return self.run.module.type(phrase)
+    def _type(self, value: LlvmValue) -> SizedType:
+        return self.run.module.sized(value.type)
 
-    def _get(self, phrase: Phrase, type_: Type | None = None) -> Value:
-        word = phrase[-1]
-        if word in self.values:
-            return self.values[word]
-        if word.startswith("@"):
-            return [Pointer(self._table(word))]
-        if "getelementptr" in phrase:
-            return self._do_getelementptr(*syntax.inside(word))
-        if "addrspacecast" in phrase:
-            return self._conversion("addrspacecast", syntax.inside(word)[0])
-        return constant(type_ or self._type(phrase), phrase)
+    def _get(self, value: LlvmValue) -> ScalarList:
+        match value:
+            case LocalName():
+                return self.values[value.name]
+            case GlobalName():
+                return [Pointer(self._table(value.name))]
+            case LlvmOperation(opcode="getelementptr"):
+                return self._getelementptr(value)
+            case LlvmOperation(opcode="addrspacecast"):
+                return self._bitcast(value)
+        return constant(self._type(value), value)
 
-    def _numbers(self, phrase: Phrase, type_: Type | None = None) -> list[Expr]:
-        return _without_pointers(self._get(phrase, type_))
+    def _numbers(self, value: LlvmValue) -> list[Expr]:
+        return _without_pointers(self._get(value))
 
-    def _known(self, phrase: Phrase) -> int:
-        [number] = self._numbers(phrase)
+    def _known(self, value: LlvmValue) -> int:
+        [number] = self._numbers(value)
         if number.bits is None:
             raise UnsupportedError("a size that is not constant is not supported")
         return number.bits
 
-    def _leeway(self, instruction: Instruction) -> floats.Leeway:
-        bound = self.run.module.float_nodes.get(instruction.metadata.get("!fpmath", ""))
-        ulps = constant(self._type(["float"]), [bound])[0].value if bound else 0
-        return floats.Leeway(frozenset(instruction.operands[0]), ulps or 0)
+    def _leeway(self, instruction: LlvmInstruction) -> floats.Leeway:
+        bound = self.run.module.error_bound(instruction)
+        ulps = self._numbers(bound)[0].value if bound else 0
+        return floats.Leeway(frozenset(instruction.flags), ulps or 0)
 
     # Arithmetic
 
-    def _arithmetic(self, opcode: str, operands: list[Phrase], leeway: floats.Leeway) -> Value:
-        type_, function = self._type(operands[0]), arithmetic.operate
-        columns = [self._numbers(operand, type_) for operand in operands]
-        if opcode in ("icmp", "fcmp"):
-            function = arithmetic.compare_integers if opcode == "icmp" else arithmetic.compare_floats  # type: ignore[assignment]
-            opcode = operands[0][operands[0].index(syntax.type_word(operands[0])) - 1]
-        meaning = _with_leeway(opcode, leeway, lambda _, __, *lane: function(opcode, type_.element, *lane))
+    def _lanewise(self, instruction: LlvmInstruction, name: str, function: Callable[..., Expr]) -> ScalarList:
+        """Applies `function(name, element type, *scalars)` to each lane of the operands."""
+        type_, leeway = self._type(instruction.operands[0]), self._leeway(instruction)
+        columns = map(self._numbers, instruction.operands)
+        meaning = _with_leeway(name, leeway, lambda _, __, *lane: function(name, type_.element, *lane))
         return [meaning(type_, type_, *lane)[0] for lane in zip(*columns, strict=True)]
 
-    def _conversion(self, opcode: str, phrase: Phrase) -> Value:
-        split = phrase.index("to")
-        if syntax.type_word(phrase) == "ptr":
-            return self._get(phrase[:split])
-        source, result, lanes = (
-            self._type(phrase).element,
-            self._type(phrase[split:]),
-            self._numbers(phrase[:split]),
-        )
-        if opcode == "bitcast":
-            return arithmetic.regroup(lanes, source.bits, result)
-        return [arithmetic.convert(opcode, source, result.element, lane) for lane in lanes]
+    def _arithmetic(self, instruction: LlvmInstruction) -> ScalarList:
+        return self._lanewise(instruction, instruction.opcode, arithmetic.operate)
 
-    def _do_freeze(self, operand: Phrase) -> Value:
-        return self._get(operand)
+    def _icmp(self, instruction: LlvmInstruction) -> ScalarList:
+        return self._lanewise(instruction, instruction.predicate, arithmetic.compare_integers)
 
-    def _do_select(self, condition: Phrase, *arms: Phrase) -> Value:
+    def _fcmp(self, instruction: LlvmInstruction) -> ScalarList:
+        return self._lanewise(instruction, instruction.predicate, arithmetic.compare_floats)
+
+    def _conversion(self, instruction: LlvmInstruction) -> ScalarList:
+        [operand] = instruction.operands
+        source, result = self._type(operand).element, self._type(instruction)
+        return [
+            arithmetic.convert(instruction.opcode, source, result.element, x) for x in self._numbers(operand)
+        ]
+
+    def _bitcast(self, operation: LlvmOperation) -> ScalarList:
+        [operand] = operation.operands
+        if operand.type.kind == "pointer":
+            return self._get(operand)
+        source, result = self._type(operand).element, self._type(operation)
+        return arithmetic.regroup(self._numbers(operand), source.bits, result)
+
+    def _freeze(self, instruction: LlvmInstruction) -> ScalarList:
+        return self._get(instruction.operands[0])
+
+    def _select(self, instruction: LlvmInstruction) -> ScalarList:
+        condition, *arms = instruction.operands
         if_true, if_false = map(self._numbers, arms)
         conditions = self._numbers(condition)
         return list(map(select, conditions * (len(if_true) // len(conditions)), if_true, if_false))
 
     # Aggregates
 
-    def _span(self, aggregate: Phrase, indices: tuple[Phrase, ...]) -> slice:
-        type_, start = self._type(aggregate), 0
-        for index in (int(phrase[0]) for phrase in indices):
+    def _member(self, instruction: LlvmInstruction) -> slice:
+        """Which of the first operand's scalars the indices choose."""
+        type_, start = self._type(instruction.operands[0]), 0
+        for index in instruction.indices:
             start += sum(type_.member(k)[1].count for k in range(index))
             type_ = type_.member(index)[1]
         return slice(start, start + type_.count)
 
-    def _do_extractvalue(self, aggregate: Phrase, *indices: Phrase) -> Value:
-        return self._get(aggregate)[self._span(aggregate, indices)]
+    def _extractvalue(self, instruction: LlvmInstruction) -> ScalarList:
+        return self._get(instruction.operands[0])[self._member(instruction)]
 
-    def _do_insertvalue(self, aggregate: Phrase, member: Phrase, *indices: Phrase) -> Value:
+    def _insertvalue(self, instruction: LlvmInstruction) -> ScalarList:
+        aggregate, member = instruction.operands
         scalars = list(self._get(aggregate))
-        scalars[self._span(aggregate, indices)] = self._get(member)
+        scalars[self._member(instruction)] = self._get(member)
         return scalars
 
-    def _do_extractelement(self, vector: Phrase, index: Phrase) -> Value:
+    def _extractelement(self, instruction: LlvmInstruction) -> ScalarList:
+        vector, index = instruction.operands
         [at] = self._numbers(index)
         return [pick(at, dict(enumerate(self._numbers(vector))))]
 
-    def _do_insertelement(self, vector: Phrase, element: Phrase, index: Phrase) -> Value:
-        [at], [new], lanes = map(self._numbers, (index, element, vector))
+    def _insertelement(self, instruction: LlvmInstruction) -> ScalarList:
+        [at], [new], lanes = map(self._numbers, reversed(instruction.operands))
         if at.bits is not None:
             return [new if k == at.bits else old for k, old in enumerate(lanes)]
         return [select(at == k, new, old) if k <= at.type.max else old for k, old in enumerate(lanes)]
 
-    def _do_shufflevector(self, first: Phrase, second: Phrase, mask: Phrase) -> Value:
+    def _shufflevector(self, instruction: LlvmInstruction) -> ScalarList:
+        first, second, mask = instruction.operands
         lanes = self._get(first) + self._get(second)
         return [lanes[index.bits or 0] for index in self._numbers(mask)]
 
     # Control
 
-    def _leave(self, terminator: Instruction) -> Value:
-        first, conditions = terminator.operands[0], []
-        if terminator.opcode == "ret":
-            self.returned[self.label] = [] if first == ["void"] else self._get(first)
-        elif terminator.opcode == "switch":
-            [value], cases = self._numbers(first), syntax.inside(terminator.operands[1][2])
-            conditions = [value == self._numbers(case[-2:])[0] for case in cases[:-1]]
-        elif len(terminator.operands) == 3:
-            conditions = self._numbers(first)
+    def _leave(self, terminator: LlvmInstruction, conditions: Sequence[Expr] = ()) -> ScalarList:
+        """Ends the block. The conditions are those of all its targets but the last."""
         self.flow.branches[self.label] = list(zip([*conditions, None], targets(terminator), strict=False))
         return []
 
-    def _do_phi(self, *operands: Phrase) -> Value:
-        type_, pairs = self._type(operands[0]), (syntax.inside(operand[-1]) for operand in operands)
-        sources = self.flow.predecessors[self.label]
-        return self._merged({label: self._get(value, type_) for value, [label] in pairs if label in sources})
+    def _ret(self, terminator: LlvmInstruction) -> ScalarList:
+        self.returned[self.label] = self._get(terminator.operands[0]) if terminator.operands else []
+        return self._leave(terminator)
 
-    def _merged(self, incoming: dict[str, Value]) -> Value:
+    def _br(self, terminator: LlvmInstruction) -> ScalarList:
+        is_conditional = len(terminator.operands) > 1
+        return self._leave(terminator, self._numbers(terminator.operands[0]) if is_conditional else ())
+
+    def _switch(self, terminator: LlvmInstruction) -> ScalarList:
+        [value], *cases = map(self._numbers, terminator.operands[::2])
+        return self._leave(terminator, [value == case for [case] in cases])
+
+    def _phi(self, instruction: LlvmInstruction) -> ScalarList:
+        incoming = zip(instruction.labels, instruction.operands[::2], strict=True)
+        sources = self.flow.predecessors[self.label]
+        return self._merged({label: self._get(value) for label, value in incoming if label in sources})
+
+    def _merged(self, incoming: dict[str, ScalarList]) -> ScalarList:
         if len(incoming) == 1:
             return next(iter(incoming.values()))
         columns = zip(*map(_without_pointers, incoming.values()), strict=True)
@@ -220,47 +244,48 @@ class Call:
 
     def _table(self, symbol: str) -> Region:
         if symbol not in self.run.tables:
-            if symbol not in self.run.module.constants:
+            if not (contents := self.run.module.constant_value(symbol)):
                 raise UnsupportedError(f"the global {symbol} is not supported, because it is not a constant")
-            type_ = self._type(phrase := self.run.module.constants[symbol])
+            type_ = self._type(contents)
             region = self.run.tables[symbol] = Region(symbol, table_size=type_.size)
-            for (offset, scalar), value in zip(type_.scalars, constant(type_, phrase), strict=True):
+            for (offset, scalar), value in zip(type_.scalars, constant(type_, contents), strict=True):
                 _write(self.run.table_contents, Pointer(region, offset), value, scalar)
         return self.run.tables[symbol]
 
-    def _pointer(self, phrase: Phrase) -> Pointer:
-        pointer: Pointer = self._get(phrase)[0]
+    def _pointer(self, value: LlvmValue) -> Pointer:
+        pointer: Pointer = self._get(value)[0]
         return pointer
 
-    def _memory_of(self, region: Region) -> Memory:
+    def _memory_of(self, region: Region) -> SymbolicMemory:
         return self.memory if region.table_size is None else self.run.table_contents
 
-    def _do_alloca(self, *_: Phrase) -> Value:
+    def _alloca(self, _: LlvmInstruction) -> ScalarList:
         return [Pointer(Region("a local variable"))]
 
-    def _do_getelementptr(self, pointee: Phrase, base: Phrase, *indices: Phrase) -> Value:
-        type_ = Type(
-            "", 0, members=((0, self._type(pointee)),), length=0
-        )  # the first index steps over wholes
+    def _getelementptr(self, operation: LlvmOperation) -> ScalarList:
+        assert operation.stated_type
+        pointee, (base, *indices) = self.run.module.sized(operation.stated_type), operation.operands
+        type_ = SizedType("", 0, members=((0, pointee),), length=0)  # the first index steps over wholes
         pointer = self._pointer(base)
-        for phrase in indices:
-            if self._type(phrase).members:
+        for operand in indices:
+            if self._type(operand).members:
                 raise UnsupportedError("a vector of pointers is not supported")
-            index = arithmetic.signed(self._numbers(phrase)[0], self._type(phrase).bits)
+            index = arithmetic.signed(self._numbers(operand)[0], self._type(operand).bits)
             offset, type_ = type_.member(int(index.value or 0))
             pointer = pointer.moved(offset)
             if index.bits is None:
                 pointer = pointer.stepped(index, type_.size)
         return [pointer]
 
-    def _do_load(self, result: Phrase, address: Phrase) -> Value:
-        _refuse_ordered(result)
-        if syntax.type_word(result) == "ptr":
+    def _load(self, instruction: LlvmInstruction) -> ScalarList:
+        _refuse_ordered(instruction)
+        [address] = instruction.operands
+        if instruction.type.kind == "pointer":
             region, offset, index, _ = self._pointer(address)
             if index is not None or (region, offset) not in self.memory.pointers:
                 raise UnsupportedError("a pointer that is loaded or chosen is not supported")
             return [self.memory.pointers[region, offset]]
-        pointer, scalars = self._pointer(address), self._type(result).scalars
+        pointer, scalars = self._pointer(address), self._type(instruction).scalars
         return [self._read(pointer.moved(offset), _in_memory(scalar)) for offset, scalar in scalars]
 
     def _read(self, pointer: Pointer, type_: DType) -> Expr:
@@ -276,11 +301,12 @@ class Call:
         place = region.name if index is None else f"a computed address in {region.name}"
         raise UnsupportedError(f"a load from {place} is not supported; pass the value as an argument")
 
-    def _do_store(self, value: Phrase, address: Phrase) -> Value:
-        _refuse_ordered(value)
+    def _store(self, instruction: LlvmInstruction) -> ScalarList:
+        _refuse_ordered(instruction)
+        value, address = instruction.operands
         pointer = self._pointer(address)
         is_local = pointer.step is None and not pointer.region.is_callers
-        if syntax.type_word(value) == "ptr" and is_local:
+        if value.type.kind == "pointer" and is_local:
             self.memory.cells.pop((pointer.region, pointer.offset), None)
             self.memory.pointers[pointer.region, pointer.offset] = self._pointer(value)
             return []
@@ -288,7 +314,7 @@ class Call:
             _write(self.memory, pointer.moved(offset), number, scalar)
         return []
 
-    def _copy(self, name: str, target: Phrase, source: Phrase, length: Phrase) -> None:
+    def _copy(self, name: str, target: LlvmValue, source: LlvmValue, length: LlvmValue) -> None:
         if (size := self._known(length)) > MAX_ELEMENTS:
             raise UnsupportedError(f"{name} of more than {MAX_ELEMENTS} bytes is not supported")
         if name == "memset":
@@ -306,13 +332,15 @@ class Call:
 
     # Calls
 
-    def _call(self, phrase: Phrase, leeway: floats.Leeway) -> Value:
-        if "asm" in phrase or not (call := syntax.split_call(phrase)):
+    def _call(self, instruction: LlvmInstruction) -> ScalarList:
+        call = instruction.call
+        if not (call and isinstance(call.callee, GlobalName)):
             raise UnsupportedError("inline assembly and indirect calls are not supported")
-        head, symbol, args = call
+        symbol, args = call.callee.name, call.arguments
+        signature = [value.type for value in (instruction, *args)]
         if callee := self.run.module.functions.get(symbol):
-            return self._inline(callee, head, args)
-        if (name := intrinsics.stem(symbol, [syntax.type_word(phrase) for phrase in (head, *args)])) is None:
+            return self._inline(callee, call, signature)
+        if (name := intrinsics.stem(symbol, [type_.text for type_ in signature])) is None:
             raise UnsupportedError(f"a call of {symbol}, which is not defined here, is not supported")
         if name in _THREAD_IDS:
             thread_id = generated("part", f"workitem_id_{name[-1]}", u32, _THREAD_IDS[name])
@@ -324,22 +352,23 @@ class Call:
             if self.depth == 0 and self.flow.is_unavoidable(self.label):
                 self.run.assumptions += self._numbers(args[0])
         elif not name.startswith(_WITHOUT_EFFECT):
-            return self._intrinsic(name, self._type(head), args, leeway)
+            return self._intrinsic(name, self._type(instruction), args, self._leeway(instruction))
         return []
 
-    def _inline(self, callee: Function, head: Phrase, args: list[Phrase]) -> Value:
+    def _inline(self, callee: LlvmFunction, call: CallSite, signature: list[LlvmType]) -> ScalarList:
         if self.depth >= MAX_CALL_DEPTH:
             raise UnsupportedError(f"recursion, and calls more than {MAX_CALL_DEPTH} deep, are not supported")
-        stated = [syntax.type_word(phrase) for phrase in (head, *args)]
-        if stated != [syntax.type_word(phrase) for phrase in (callee.head, *callee.parameters)]:
-            raise UnsupportedError(f"a call with other types than {callee.symbol} declares is not supported")
-        if any(syntax.attribute(arg, "byval") for arg in args):
+        if callee.is_variadic or signature != [callee.result_type, *(p.type for p in callee.parameters)]:
+            raise UnsupportedError(f"a call with other types than {callee.name} declares is not supported")
+        if any("byval" in attributes for attributes in call.argument_attributes):
             raise UnsupportedError("an argument that is passed in memory is not supported")
-        inner = Call(self.run, callee, list(map(self._get, args)), self.memory, self.depth + 1)
+        inner = CallFrame(self.run, callee, list(map(self._get, call.arguments)), self.memory, self.depth + 1)
         result, self.memory = inner.result(), inner.memory
         return result
 
-    def _intrinsic(self, name: str, result: Type, args: list[Phrase], leeway: floats.Leeway) -> Value:
+    def _intrinsic(
+        self, name: str, result: SizedType, args: Sequence[LlvmValue], leeway: floats.Leeway
+    ) -> ScalarList:
         if name.startswith("vector.reduce.") and (step := intrinsics.REDUCTIONS.get(name.split(".")[2])):
             if step in arithmetic.OPERATIONS:
                 return [reduce(partial(arithmetic.operate, step, result), self._numbers(args[0]))]
@@ -355,8 +384,35 @@ class Call:
         return [meaning(type_.element, result.element, *lane)[0] for lane in lanes]
 
 
+HANDLERS: dict[str, Callable[[CallFrame, LlvmInstruction], ScalarList]] = {
+    **dict.fromkeys(arithmetic.OPERATIONS, CallFrame._arithmetic),
+    **dict.fromkeys(arithmetic.CONVERSIONS, CallFrame._conversion),
+    **dict.fromkeys(("bitcast", "addrspacecast"), CallFrame._bitcast),
+    "icmp": CallFrame._icmp,
+    "fcmp": CallFrame._fcmp,
+    "freeze": CallFrame._freeze,
+    "select": CallFrame._select,
+    "extractvalue": CallFrame._extractvalue,
+    "insertvalue": CallFrame._insertvalue,
+    "extractelement": CallFrame._extractelement,
+    "insertelement": CallFrame._insertelement,
+    "shufflevector": CallFrame._shufflevector,
+    "ret": CallFrame._ret,
+    "br": CallFrame._br,
+    "switch": CallFrame._switch,
+    "unreachable": CallFrame._leave,
+    "phi": CallFrame._phi,
+    "alloca": CallFrame._alloca,
+    "getelementptr": CallFrame._getelementptr,
+    "load": CallFrame._load,
+    "store": CallFrame._store,
+    "call": CallFrame._call,
+}
+"""What runs each instruction that is supported, by opcode."""
+
+
 def _with_leeway(name: str, leeway: floats.Leeway, exact: intrinsics.Meaning) -> Callable[..., list[Expr]]:
-    def meaning(type_: Type, result: Type, *args: Expr) -> list[Expr]:
+    def meaning(type_: SizedType, result: SizedType, *args: Expr) -> list[Expr]:
         loose = floats.loosened(name, leeway, *args)
         value = exact(type_, result, *args) if loose is None else loose
         return value if isinstance(value, list) else [value]
@@ -364,24 +420,25 @@ def _with_leeway(name: str, leeway: floats.Leeway, exact: intrinsics.Meaning) ->
     return meaning
 
 
-def _without_pointers(value: Value) -> list[Expr]:
+def _without_pointers(value: ScalarList) -> list[Expr]:
     if any(isinstance(scalar, Pointer) for scalar in value):
         raise UnsupportedError("comparing, choosing, storing or returning a pointer is not supported")
     return value
 
 
-def _refuse_ordered(phrase: Phrase) -> None:
-    if phrase[0] in ("volatile", "atomic"):
-        raise UnsupportedError(f"{phrase[0]} access to memory is not supported")
+def _refuse_ordered(access: LlvmInstruction) -> None:
+    for flag in ("atomic", "volatile"):
+        if flag in access.flags:
+            raise UnsupportedError(f"{flag} access to memory is not supported")
 
 
-def _in_memory(scalar: Type) -> DType:
+def _in_memory(scalar: SizedType) -> DType:
     if scalar.dtype.bits != scalar.bits or scalar.bits == 1:
         raise UnsupportedError(f"{scalar.text} in memory is not supported")
     return scalar.dtype
 
 
-def _write(memory: Memory, pointer: Pointer, value: Expr, scalar: Type | None = None) -> None:
+def _write(memory: SymbolicMemory, pointer: Pointer, value: Expr, scalar: SizedType | None = None) -> None:
     if scalar:
         _in_memory(scalar)
     if pointer.step is not None:

@@ -4,12 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm import syntax
-from saturate.formats.llvm.execution import Call, Run, Value
+from saturate.formats.llvm.execution import CallFrame, ScalarList, SymbolicRun
 from saturate.formats.llvm.float_bits import returned
-from saturate.formats.llvm.memory import Memory, Pointer, Region
-from saturate.formats.llvm.module import Module, Type
-from saturate.formats.llvm.syntax import Function, Phrase
+from saturate.formats.llvm.layout import SizedType
+from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory
+from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.syntax.lexer import plain_name
+from saturate.formats.llvm.syntax.tree import (
+    IntegerConstant,
+    LlvmFunction,
+    LlvmKeywords,
+    LlvmParameter,
+    LlvmType,
+)
 from saturate.ir.expr import (
     Expr,
     Role,
@@ -29,17 +36,17 @@ type Arc = tuple[int, int]
 """The bit patterns from the first up to the last, which may wrap round."""
 
 
-def translate(module: Module, function: Function, name: str) -> Program:
-    if ["..."] in function.parameters:
+def translate(module: VerifiedModule, function: LlvmFunction, name: str) -> Program:
+    if function.is_variadic:
         raise UnsupportedError("a variable number of arguments is not supported")
-    first = -sum(bool(syntax.attribute(parameter, "sret")) for parameter in function.parameters[:1])
+    first = -sum("sret" in parameter.attributes for parameter in function.parameters[:1])
     args = [_argument(module, parameter, k) for k, parameter in enumerate(function.parameters, first)]
-    run = Run(module)
-    call = Call(run, function, args, Memory())
+    run = SymbolicRun(module)
+    call = CallFrame(run, function, args, SymbolicMemory())
     outputs = call.result()
     if any(isinstance(output, Pointer) for output in outputs):
         raise UnsupportedError("returning a pointer is not supported")
-    _whole(module.type(function.head))
+    _whole(module.sized(function.result_type))
     outputs = list(map(returned, [*outputs, *_stored(module, function, args, call.memory)]))
     if not outputs:
         raise UnsupportedError("the function returns nothing and stores nothing through its arguments")
@@ -50,18 +57,19 @@ def translate(module: Module, function: Function, name: str) -> Program:
     read_signed = {
         node.args[0] for node in postorder(outputs) if node.op.name == "cast" and node.type.is_signed
     }
-    parameters = {
-        x: parameter
-        for parameter, arg in zip([*function.parameters, []], [*args, list(run.thread_ids)], strict=True)
+    attributes = {
+        x: parameter.attributes
+        for parameter, arg in zip(function.parameters, args, strict=True)
         for x in arg
         if isinstance(x, Expr)
     }
-    names = distinct_names(parameters)
+    attributes |= dict.fromkeys(run.thread_ids, LlvmKeywords())
+    names = distinct_names(attributes)
     inputs = {
         x: var(names[x], x.type, x.range)
         if x.range
-        else _declared(names[x], x.type, parameter, arcs[x], x in read_signed)
-        for x, parameter in parameters.items()
+        else _declared(names[x], x.type, stated, arcs[x], x in read_signed)
+        for x, stated in attributes.items()
     }
     # The detour through the signless form drops the casts to and from the unsigned types.
     bare = signless(substitute(outputs, {x: cast(declared, x.type) for x, declared in inputs.items()}))
@@ -71,41 +79,44 @@ def translate(module: Module, function: Function, name: str) -> Program:
     return Program(typed(bare, types), inputs.values(), name)
 
 
-def _argument(module: Module, parameter: Phrase, number: int) -> Value:
-    is_numbered = parameter[-1][1:].isdigit()
-    name = f"arg{number}" if is_numbered else syntax.plain_name(parameter[-1])
-    if syntax.type_word(parameter) == "ptr":
-        if syntax.attribute(parameter, "byval"):
+def _argument(module: VerifiedModule, parameter: LlvmParameter, number: int) -> ScalarList:
+    is_numbered = parameter.name[1:].isdigit()
+    name = f"arg{number}" if is_numbered else plain_name(parameter.name)
+    if parameter.type.kind == "pointer":
+        if "byval" in parameter.attributes:
             raise UnsupportedError(f"{name} is passed in memory, which is not supported; pass its fields")
-        return [Pointer(Region(name, is_callers=not syntax.attribute(parameter, "sret")))]
-    type_ = _whole(module.type(parameter))
+        return [Pointer(Region(name, is_callers="sret" not in parameter.attributes))]
+    type_ = _whole(module.sized(parameter.type))
     role: Role = "part" if is_numbered or type_.members else "input"
-    source = var(parameter[-1], u8)  # only LLVM's own spelling is sure to differ between parameters
+    source = var(parameter.name, u8)  # only LLVM's own spelling is sure to differ between parameters
     return [
         generated(role, f"{name}_{k}" if type_.members else name, scalar.dtype, source=source)
         for k, (_, scalar) in enumerate(type_.scalars)
     ]
 
 
-def _whole(type_: Type) -> Type:
+def _whole(type_: SizedType) -> SizedType:
     if odd := next((scalar for _, scalar in type_.scalars if scalar.dtype.bits != scalar.bits), None):
         raise UnsupportedError(f"an argument or result of type {odd.text} is not supported")
     return type_
 
 
-def _stored(module: Module, function: Function, args: list[Value], memory: Memory) -> Iterator[Expr]:
+def _stored(
+    module: VerifiedModule, function: LlvmFunction, args: list[ScalarList], memory: SymbolicMemory
+) -> Iterator[Expr]:
     """The fields of a struct that is returned in memory, and what was stored through other pointers."""
     for parameter, arg in zip(function.parameters, args, strict=True):
-        if syntax.type_word(parameter) != "ptr":
+        if parameter.type.kind != "pointer":
             continue
         region = arg[0].region
-        if struct := syntax.attribute(parameter, "sret"):
-            for offset, scalar in module.type(struct[0]).scalars:
-                value = memory.read(region, offset, scalar.dtype)
-                yield from_bits(0, scalar.dtype) if value is None else value
-        else:
-            offsets = sorted(offset for owner, offset in memory.cells if owner is region)
-            yield from (memory.cells[region, offset] for offset in offsets)
+        match parameter.attributes.arguments("sret"):
+            case [LlvmType() as struct]:
+                for offset, scalar in module.sized(struct).scalars:
+                    value = memory.read(region, offset, scalar.dtype)
+                    yield from_bits(0, scalar.dtype) if value is None else value
+            case _:
+                offsets = sorted(offset for owner, offset in memory.cells if owner is region)
+                yield from (memory.cells[region, offset] for offset in offsets)
 
 
 def _assumed(conditions: list[Expr]) -> Iterator[tuple[Expr, Arc]]:
@@ -130,15 +141,18 @@ def _assumed(conditions: list[Expr]) -> Iterator[tuple[Expr, Arc]]:
             yield value, (first, last)
 
 
-def _declared(name: str, type_: DType, parameter: Phrase, arcs: list[Arc], is_read_signed: bool) -> Expr:
+def _declared(
+    name: str, type_: DType, attributes: LlvmKeywords, arcs: list[Arc], is_read_signed: bool
+) -> Expr:
     """The input at the sign that an attribute states, that keeps its range tight, or that it is read at."""
     if not type_.is_integer:
         return var(name, type_)
-    if stated := syntax.attribute(parameter, "range"):
-        arcs = [*arcs, (int(stated[0][-1]), int(stated[1][-1]) - 1)]
+    match attributes.arguments("range"):
+        case [IntegerConstant(value=first), int(end)]:
+            arcs = [*arcs, (first, end - 1)]
     choices = [type_.signed, type_] if is_read_signed else [type_, type_.signed]
-    if {"signext", "zeroext"} & set(parameter):
-        choices = [type_.signed if "signext" in parameter else type_]
+    if {"signext", "zeroext"} & set(attributes):
+        choices = [type_.signed if "signext" in attributes else type_]
     type_, (low, high) = min(((t, _bounds(t, arcs)) for t in choices), key=lambda c: c[1][1] - c[1][0])
     return var(name, type_, None if high - low == type_.mask else (low, high))
 

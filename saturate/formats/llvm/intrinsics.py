@@ -7,7 +7,7 @@ from functools import partial
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm import floats
 from saturate.formats.llvm.arithmetic import narrowed, signed, unsigned
-from saturate.formats.llvm.module import Type, holder
+from saturate.formats.llvm.layout import SizedType, holder
 from saturate.ir.expr import Expr, apply
 from saturate.ir.functions import maximum, minimum, select
 from saturate.ir.types import i32, u32
@@ -60,7 +60,9 @@ def _for_both_signs[F: Meaning](name: str, *extra: object) -> Callable[[F], F]:
     """Registers `s<name>` and `u<name>`, on operands that are extended as the letter says."""
 
     def register(function: F) -> F:
-        def on(extend: Callable[[Expr, int], Expr], type_: Type, result: Type, *args: Expr) -> list[Expr]:
+        def on(
+            extend: Callable[[Expr, int], Expr], type_: SizedType, result: SizedType, *args: Expr
+        ) -> list[Expr]:
             values = function(type_.bits, result, *extra, *(extend(x, type_.bits) for x in args))
             pairs = zip(values if isinstance(values, list) else [values], result.scalars, strict=True)
             return [narrowed(value, scalar.bits) for value, (_, scalar) in pairs]
@@ -76,12 +78,12 @@ def _for_both_signs[F: Meaning](name: str, *extra: object) -> Callable[[F], F]:
 
 @_for_both_signs("min", minimum)
 @_for_both_signs("max", maximum)
-def _extreme(_: int, __: Type, choose: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr:
+def _extreme(_: int, __: SizedType, choose: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr:
     return choose(a, b)
 
 
 @_for_both_signs("cmp")
-def _three_way(_: int, result: Type, a: Expr, b: Expr) -> Expr:
+def _three_way(_: int, result: SizedType, a: Expr, b: Expr) -> Expr:
     return result.dtype(a > b) - result.dtype(a < b)
 
 
@@ -104,7 +106,7 @@ def _with_overflow(bits: int, _: object, name: str, a: Expr, b: Expr) -> list[Ex
 
 @_for_both_signs("add.sat", "add")
 @_for_both_signs("sub.sat", "sub")
-def _saturating(bits: int, _: Type, name: str, a: Expr, b: Expr) -> Expr:
+def _saturating(bits: int, _: SizedType, name: str, a: Expr, b: Expr) -> Expr:
     if a.type is i32 and bits == 32:
         return apply(f"signed_{name}_sat", u32(a), u32(b))
     (value, overflows), type_ = _with_overflow(bits, None, name, a, b), a.type
@@ -115,14 +117,14 @@ def _saturating(bits: int, _: Type, name: str, a: Expr, b: Expr) -> Expr:
 
 
 @_means("abs")
-def _abs(type_: Type, _: Type, x: Expr, __: Expr) -> Expr:
+def _abs(type_: SizedType, _: SizedType, x: Expr, __: Expr) -> Expr:
     return narrowed(abs(signed(x, type_.bits)), type_.bits)
 
 
 def _on_holder(function: Callable[..., Expr], *first: object) -> Meaning:
     """For a function of the width and of unsigned integers, which an `i1` is not."""
 
-    def on(type_: Type, _: Type, *args: Expr) -> Expr:
+    def on(type_: SizedType, _: SizedType, *args: Expr) -> Expr:
         value = function(*first, type_.bits, *(unsigned(x, type_.bits) for x in args))
         return narrowed(value, 1) if type_.bits == 1 else value
 
@@ -158,11 +160,13 @@ def _reversed(unit: int, bits: int, x: Expr) -> Expr:
     return x >> width - bits if width > bits else x
 
 
-def _multiply_24(extend: Callable[[Expr, int], Expr], _: Type, result: Type, a: Expr, b: Expr) -> Expr:
+def _multiply_24(
+    extend: Callable[[Expr, int], Expr], _: SizedType, result: SizedType, a: Expr, b: Expr
+) -> Expr:
     return result.dtype(extend(narrowed(a, 24), 24)) * result.dtype(extend(narrowed(b, 24), 24))
 
 
-def _bit_field(is_signed: bool, type_: Type, _: Type, x: Expr, offset: Expr, width: Expr) -> Expr:
+def _bit_field(is_signed: bool, type_: SizedType, _: SizedType, x: Expr, offset: Expr, width: Expr) -> Expr:
     if type_.bits != 32:
         raise UnsupportedError(f"a bit field of {type_.text} is not supported")
     if not is_signed:
@@ -170,7 +174,7 @@ def _bit_field(is_signed: bool, type_: Type, _: Type, x: Expr, offset: Expr, wid
     return select(width & 31 == 0, 0, u32(i32(x) >> i32(offset) << i32(-width) >> i32(-width)))
 
 
-def _dot(name: str, _: Type, __: Type, a: Expr, b: Expr, addend: Expr, clamps: Expr) -> Expr:
+def _dot(name: str, _: SizedType, __: SizedType, a: Expr, b: Expr, addend: Expr, clamps: Expr) -> Expr:
     if clamps.bits != 0:
         raise UnsupportedError("a dot product that clamps is not supported")
     return apply(name, a, b, addend)
@@ -179,7 +183,7 @@ def _dot(name: str, _: Type, __: Type, a: Expr, b: Expr, addend: Expr, clamps: E
 # Floats
 
 
-def _saturating_cast(is_signed: bool, _: Type, result: Type, x: Expr) -> Expr:
+def _saturating_cast(is_signed: bool, _: SizedType, result: SizedType, x: Expr) -> Expr:
     type_ = holder(result.bits).signed if is_signed else holder(result.bits)
     low = -(1 << result.bits - 1) if is_signed else 0
     end = low + (1 << result.bits)  # both are 0 or powers of two, so they are exact or infinite in any float

@@ -43,7 +43,7 @@ class Pointer(NamedTuple):
         return self._replace(offset=self.offset + by)
 
 
-class Memory:
+class SymbolicMemory:
     """Values by region and byte offset, which never overlap."""
 
     def __init__(self) -> None:
@@ -98,10 +98,12 @@ class Memory:
         return None
 
     @staticmethod
-    def merge(states: Mapping[str, Memory], choose: Callable[[dict[str, Expr]], Expr]) -> Memory:
+    def merge(
+        states: Mapping[str, SymbolicMemory], choose: Callable[[dict[str, Expr]], Expr]
+    ) -> SymbolicMemory:
         """The memory where paths meet. `choose` picks among values by the block that control came from."""
         first, *others = states.values()
-        merged = Memory()
+        merged = SymbolicMemory()
         merged.cells = dict(first.cells)
         pointers = first.pointers.items()
         merged.pointers = {
