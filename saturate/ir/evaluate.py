@@ -12,7 +12,6 @@ from saturate.ir.lanes import lane_variables, scalarized
 from saturate.ir.numerics import Array, is_subnormal
 from saturate.ir.opcode import lane
 from saturate.ir.outside import Outside
-from saturate.ir.types import f32
 
 
 def value_of(node: Expr, values: Mapping[Expr, Array]) -> Array:
@@ -66,7 +65,7 @@ def _unspecified(node: Expr, values: Mapping[Expr, Array]) -> Any:
         return np.isnan(values[source]) if is_computed else False
     lanes = node.op.unspecified(*[values[arg] for arg in node.args])
     for touched in [node] if node.op.name == "select" else [node, *node.args]:
-        if touched.type is f32:  # a target may flush it
+        if touched.type.may_flush:
             lanes = lanes | is_subnormal(values[touched])
     return lanes
 

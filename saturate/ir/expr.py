@@ -381,6 +381,9 @@ def bitcast(value: Operand, type: DType | str) -> Expr:
     """The same bits as another type of the same total width. Lane 0 has the lowest bits."""
     type = dtype(type)
     value = value if isinstance(value, Expr) else const(value, type.unsigned)
+    source = value.type
+    if source.is_float and type.is_float and source.bits == type.bits and source.format != type.format:
+        value = bitcast(value, source.unsigned)  # so that facts and provers know only float <-> integer
     return value if value.type is type else apply("bitcast", value, type=type)
 
 

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from saturate.ir.types import FloatFormat, dtype, f64
 
 type Array = NDArray[Any]
 
@@ -19,8 +22,17 @@ def bits_of(x: Array) -> Array:
     return x.view(f"u{x.itemsize}")
 
 
+def is_float(x: Array) -> bool:
+    return x.dtype.kind not in "biu"  # a float from outside NumPy, such as bfloat16, need not be of kind "f"
+
+
+@cache
+def format_of(floats: np.dtype[Any]) -> FloatFormat:
+    return dtype(floats.name).format
+
+
 def is_subnormal(x: Array) -> Array:
-    result: Array = (x != 0) & (np.abs(x) < np.finfo(x.dtype).tiny)
+    result: Array = (x != 0) & (np.abs(x) < format_of(x.dtype).tiny)
     return result
 
 
@@ -35,19 +47,19 @@ def to_24_bits(x: Array) -> Array:
 
 
 def divide(a: Array, b: Array) -> Array:
-    result: Array = a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
+    result: Array = a / b if is_float(a) else (a - np.fmod(a, b)) // b
     return result
 
 
 def minimum(a: Array, b: Array) -> Array:
     """A NaN loses. Of two zeros, which the language leaves open, -0 is taken as the lesser."""
-    if a.dtype.kind != "f":
+    if not is_float(a):
         return np.where(a < b, a, b)
     return np.where((a < b) | np.isnan(b) | (a == b) & np.signbit(a), a, b)
 
 
 def maximum(a: Array, b: Array) -> Array:
-    return -minimum(-a, -b) if a.dtype.kind == "f" else np.where(a < b, b, a)
+    return -minimum(-a, -b) if is_float(a) else np.where(a < b, b, a)
 
 
 def multiply_high(a: Array, b: Array) -> Array:
@@ -78,7 +90,7 @@ def fits(exact: Callable[[Any, Any], Any]) -> Callable[[Array, Array], Array]:
         return math.isfinite(result) and Fraction(result) == exact(Fraction(float(a)), Fraction(float(b)))
 
     def test(a: Array, b: Array) -> Array:
-        if a.dtype.kind == "f":
+        if is_float(a):
             return np.array(list(map(float_is_exact, *np.broadcast_arrays(a, b))), bool)
         wide = np.int64 if a.itemsize < 8 else object
         # A u32 product can wrap in int64, but then it is negative and so differs all the same.
@@ -90,7 +102,7 @@ def fits(exact: Callable[[Any, Any], Any]) -> Callable[[Array, Array], Array]:
 
 def fma(a: Array, b: Array, c: Array) -> Array:
     """a * b + c, rounded once."""
-    if a.dtype == np.float64:
+    if 2 * format_of(a.dtype).digits > f64.format.digits:
         return np.array(list(map(_fma_f64, *(x.tolist() for x in np.broadcast_arrays(a, b, c)))))
     # The product is exact in f64. Rounding the sum to odd there makes the second rounding harmless.
     product, addend = a.astype(np.float64) * b, c.astype(np.float64)

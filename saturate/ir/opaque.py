@@ -9,7 +9,7 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
 from saturate.ir.expr import Expr, Operand, apply, bitcast, const, node_of
-from saturate.ir.numerics import Array, bits_of
+from saturate.ir.numerics import Array, bits_of, is_float
 from saturate.ir.operators import OPERATORS, Operator
 from saturate.ir.smtlib import Smt
 from saturate.ir.special import LANE_OPERATORS, Special, lane_operator
@@ -93,7 +93,7 @@ load_memory = load
 @cache
 def _caller(function: str, arity: int) -> Operator:
     def stand_in(result: np.dtype[Any], *args: Array) -> Array:
-        one_nan = (np.where(np.isnan(x), np.nan, x) if x.dtype.kind == "f" else x for x in args)
+        one_nan = (np.where(np.isnan(x), x.dtype.type(np.nan), x) if is_float(x) else x for x in args)
         bits = _scrambled(zlib.crc32(ascii(function).encode()), one_nan)
         return (bits & 1 if result.kind == "b" else bits).astype(f"u{result.itemsize}").view(result)
 

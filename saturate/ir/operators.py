@@ -11,7 +11,7 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
 from saturate.ir import numerics, smtlib
-from saturate.ir.numerics import Array, rounded_once
+from saturate.ir.numerics import Array, is_float, rounded_once
 from saturate.ir.smtlib import Smt, unless_by_zero
 from saturate.ir.types import DType, bool_, f64
 
@@ -94,6 +94,8 @@ def _same_width(operands: tuple[DType, ...], result: DType | None) -> DType:
     result = _stated(operands, result)
     if result.bits != operands[0].bits:
         raise TypingError(f"needs types of one width, not {operands[0]} and {result}")
+    if result.is_float and operands[0].is_float and result.format != operands[0].format:
+        raise TypingError(f"from {operands[0]} to {result} must go through {result.unsigned}")
     return result
 
 
@@ -111,15 +113,15 @@ _PREDICATE = _alike("int", "uint", "float", result=bool_)
 
 
 def _zero_divisor(a: Array, b: Array) -> Any:
-    return b == 0 if a.dtype.kind != "f" else False
+    return False if is_float(a) else b == 0
 
 
 def _opposite_zeros(a: Array, b: Array) -> Any:
-    return (a == b) & (np.signbit(a) != np.signbit(b)) if a.dtype.kind == "f" else False
+    return (a == b) & (np.signbit(a) != np.signbit(b)) if is_float(a) else False
 
 
 def _out_of_range(result: np.dtype[Any], x: Array) -> Any:
-    if x.dtype.kind != "f" or result.kind not in "iu":
+    if not is_float(x) or result.kind not in "iu":
         return False
     limits, whole = np.iinfo(result), np.trunc(x.astype(np.float64))
     return ~((float(limits.min) <= whole) & (whole < float(limits.max + 1)))

@@ -9,7 +9,7 @@ from saturate.errors import InputError, TypingError
 from saturate.ir.expr import Expr
 from saturate.ir.numerics import Array
 from saturate.ir.opaque import byte_addresses
-from saturate.ir.types import u64
+from saturate.ir.types import SPELLINGS, u64
 
 type Memory = Buffer | Array | Mapping[int, Buffer | Array]
 """Arrays or bytes by their addresses. One alone lies at address 0."""
@@ -41,7 +41,8 @@ class Outside:
             raise InputError(f"the function {name!r} was not given; pass functions={{{name!r}: ...}}")
         args = [arg.copy() for arg in np.broadcast_arrays(*args)]
         result = np.asarray(self._functions[name](*args))
-        if result.shape not in ((), args[0].shape) or result.dtype.kind not in "biuf":
+        are_numbers = result.dtype.kind in "biuf" or result.dtype.name in SPELLINGS
+        if result.shape not in ((), args[0].shape) or not are_numbers:
             raise TypingError(f"the function {name!r} must give one number for each element of its arguments")
         return np.broadcast_to(result, args[0].shape).astype(node.type.numpy)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from saturate.ir.expr import Expr
-from saturate.ir.numerics import Array, bits_of
+from saturate.ir.numerics import Array, bits_of, is_float
 from saturate.ir.types import DType
 
 
@@ -35,8 +35,9 @@ def _integers(variable: Expr, lanes: int, rng: np.random.Generator) -> Array:
 
 def _floats(variable: Expr, lanes: int, rng: np.random.Generator) -> Array:
     type_: DType = variable.type
-    info, word = np.finfo(type_.numpy), type_.unsigned.numpy
-    edges = [0, 0, 0.5, 1, 1.5, 2, 2.5, math.inf, math.nan, info.max, info.tiny, info.smallest_subnormal]
+    format_, word = type_.format, type_.unsigned.numpy
+    edges = [0, 0, 0.5, 1, 1.5, 2, 2.5, math.inf, math.nan]
+    edges += [format_.largest, format_.tiny, format_.smallest_subnormal]
     normal = rng.standard_normal(lanes)
     powers = np.ldexp(1.0, rng.integers(-25, 65, lanes)).astype(type_.numpy)
     styles = [
@@ -54,4 +55,4 @@ def _floats(variable: Expr, lanes: int, rng: np.random.Generator) -> Array:
 def same_values(a: Array, b: Array) -> Array:
     """The lanes in which two arrays hold the same bits, all NaNs counting as one value."""
     same: Array = bits_of(a) == bits_of(b)
-    return same | np.isnan(a) & np.isnan(b) if a.dtype.kind == "f" else same
+    return same | (np.isnan(a) & np.isnan(b)) if is_float(a) else same

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-import numpy as np
-
 from saturate.ir.types import DType, bool_
 
 type Template = str | Callable[[DType, DType], str]
@@ -34,8 +32,7 @@ class Smt:
 
 
 def float_format(type_: DType) -> str:
-    digits = np.finfo(type_.numpy).nmant + 1
-    return f"{type_.bits - digits} {digits}"
+    return f"{type_.format.exponent_bits} {type_.format.digits}"
 
 
 def sort(type_: DType) -> str:

@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -24,6 +24,71 @@ ANY = "*"
 """In the types of patterns, as in `i*` and `f32x*`: any width, or any number of lanes."""
 
 
+@dataclass(frozen=True)
+class FloatFormat:
+    """A binary float as IEEE 754 lays it out, with subnormals, signed zeros, infinities and NaN."""
+
+    exponent_bits: int
+    mantissa_bits: int
+    """The stored ones, without the implicit leading 1."""
+    scalar: type[np.generic]
+    """The NumPy type that evaluates it."""
+    may_flush: bool = False
+    """Whether a target may take a subnormal operand or result for zero."""
+
+    @cached_property
+    def bits(self) -> int:
+        return 1 + self.exponent_bits + self.mantissa_bits
+
+    @cached_property
+    def digits(self) -> int:
+        """The significant bits of a normal number: 24 for f32."""
+        return self.mantissa_bits + 1
+
+    @cached_property
+    def bias(self) -> int:
+        """The exponent field of 1.0: 127 for f32."""
+        return (1 << (self.exponent_bits - 1)) - 1
+
+    @cached_property
+    def exponent_mask(self) -> int:
+        """The bits of the exponent field, which are also the bit pattern of +inf."""
+        return ((1 << self.exponent_bits) - 1) << self.mantissa_bits
+
+    @cached_property
+    def grain(self) -> int:
+        """Every finite value is a multiple of 2**grain: -149 for f32."""
+        return 1 - self.bias - self.mantissa_bits
+
+    @cached_property
+    def ceiling(self) -> int:
+        """Every finite value is less than 2**ceiling in magnitude: 128 for f32."""
+        return self.bias + 1
+
+    @cached_property
+    def epsilon(self) -> float:
+        """The gap between 1.0 and the next number."""
+        return math.ldexp(1, -self.mantissa_bits)
+
+    @cached_property
+    def largest(self) -> float:
+        """The greatest finite number."""
+        return math.ldexp(2 - self.epsilon, self.bias)
+
+    @cached_property
+    def tiny(self) -> float:
+        """The least positive normal number."""
+        return math.ldexp(1, 1 - self.bias)
+
+    @cached_property
+    def smallest_subnormal(self) -> float:
+        return math.ldexp(1, self.grain)
+
+    def holds(self, other: FloatFormat) -> bool:
+        """Whether it has every value of the other format. Of f16 and bf16, neither holds the other."""
+        return self.exponent_bits >= other.exponent_bits and self.mantissa_bits >= other.mantissa_bits
+
+
 @dataclass(frozen=True, eq=False)
 class DType:
     """A value type. There is one object a type, so `is` compares them.
@@ -37,6 +102,7 @@ class DType:
     """The width of one lane."""
     lanes: int = 1
     """0 stands for any number."""
+    _format: FloatFormat | None = None
 
     def __repr__(self) -> str:
         return self.name
@@ -76,6 +142,18 @@ class DType:
         return self.kind == "float"
 
     @cached_property
+    def format(self) -> FloatFormat:
+        """The exponent and mantissa of a float type, and the limits that follow from them."""
+        if self._format is None:
+            raise AttributeError(f"{self} is not a float type, so it has no format")
+        return self._format
+
+    @cached_property
+    def may_flush(self) -> bool:
+        """Whether it is a scalar float whose subnormals a target may take for zero."""
+        return self.is_float and not self.is_vector and self.format.may_flush
+
+    @cached_property
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint")
 
@@ -90,7 +168,7 @@ class DType:
     @cached_property
     def min(self) -> int:
         """The least value of an integer type or bool."""
-        return -(1 << self.bits - 1) if self.is_signed else 0
+        return -(1 << (self.bits - 1)) if self.is_signed else 0
 
     @cached_property
     def max(self) -> int:
@@ -114,6 +192,8 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
+        if self.is_float:
+            return np.dtype(self.format.scalar)
         return np.dtype(bool if self.kind == "bool" else f"{self.kind}{self.bits}")
 
     def encode(self, value: object) -> int:
@@ -142,7 +222,7 @@ class DType:
 
     def wrap(self, value: int) -> int:
         """The value of this integer type that is congruent to `value`."""
-        return (value - self.min & self.mask) + self.min
+        return ((value - self.min) & self.mask) + self.min
 
 
 class Ranged(NamedTuple):
@@ -152,15 +232,32 @@ class Ranged(NamedTuple):
     range: tuple[int, int]
 
 
+def float_type(name: str, format: FloatFormat) -> DType:
+    """The type of that format. Raises TypingError if its NumPy type lays numbers out otherwise."""
+    type_ = DType(name, "float", format.bits, _format=format)
+    size = type_.numpy.itemsize
+    one, infinity = np.array([1, math.inf], type_.numpy).view(f"u{size}").tolist()
+    if (8 * size, one, infinity) != (format.bits, format.bias << format.mantissa_bits, format.exponent_mask):
+        raise TypingError(
+            f"{type_.numpy} is not a float in IEEE 754's layout, with infinities, "
+            f"{format.exponent_bits} bits of exponent and {format.mantissa_bits} of mantissa"
+        )
+    return type_
+
+
 bool_ = DType("bool", "bool", 1)
 SIGNED = i8, i16, i32, i64 = tuple(DType(f"i{bits}", "int", bits) for bits in (8, 16, 32, 64))
 UNSIGNED = u8, u16, u32, u64 = tuple(DType(f"u{bits}", "uint", bits) for bits in (8, 16, 32, 64))
-FLOATS = f16, f32, f64 = tuple(DType(f"f{bits}", "float", bits) for bits in (16, 32, 64))
+FLOATS = (
+    f16 := float_type("f16", FloatFormat(5, 10, np.float16)),
+    f32 := float_type("f32", FloatFormat(8, 23, np.float32, may_flush=True)),
+    f64 := float_type("f64", FloatFormat(11, 52, np.float64)),
+)
 INTEGERS = SIGNED + UNSIGNED
 TYPES = {type_.name: type_ for type_ in (bool_, *INTEGERS, *FLOATS)}
 SPELLINGS = TYPES | {type_.numpy.name: type_ for type_ in TYPES.values()}
 # A pattern's constants of any width are stored at the widest.
-_ANY_WIDTH = {name: DType(name, like.kind, 64) for name, like in (("i*", i64), ("u*", u64), ("f*", f64))}
+_ANY_WIDTH = {name: replace(like, name=name) for name, like in (("i*", i64), ("u*", u64), ("f*", f64))}
 _VECTOR_NAME = re.compile(r"(.+)x([0-9]{1,9}|\*)")
 
 
@@ -174,7 +271,7 @@ def lane_count(lanes: object) -> int:
 
 @cache
 def _vector_type(element: DType, lanes: int) -> DType:
-    return DType(f"{element}x{lanes or ANY}", element.kind, element.bits, lanes)
+    return replace(element, name=f"{element}x{lanes or ANY}", lanes=lanes)
 
 
 def find_type(name: str) -> DType | None:

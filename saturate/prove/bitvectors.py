@@ -15,6 +15,8 @@ GATES_A_SECOND = 300_000
 """Bitwuzla can't be stopped while it builds a circuit, so it isn't given one that outlasts the budget."""
 MOST_GATES_IN_PROCESS = 100_000
 """A larger circuit would keep Ctrl-C or a time limit waiting, so it goes to a process that can be killed."""
+SOLVER_FORMATS = {(5, 10), (8, 23), (11, 52)}
+"""The bits of exponent and mantissa that Bitwuzla is built for. Other floats are left to other provers."""
 
 
 class Script:
@@ -73,6 +75,8 @@ class Solver:
     def __init__(self, conditions: Sequence[Expr], budget: Budget, terms: Sequence[Expr] = ()) -> None:
         nodes = postorder([*conditions, *terms])
         self.script, self._budget = Script([*conditions, *terms]), budget
+        formats = {node.type.format for node in nodes if node.type.is_float}
+        self._can_ask = all((x.exponent_bits, x.mantissa_bits) in SOLVER_FORMATS for x in formats)
         self._is_large = sum(map(_gates, nodes)) > MOST_GATES_IN_PROCESS
         self._shown = [*terms, *(node for node in nodes if node.name is not None)]
         self._found: Assignment = {}
@@ -83,6 +87,8 @@ class Solver:
         self.script.require(formula)
 
     def _models(self, shown: Sequence[Expr], most: int) -> Models:
+        if not self._can_ask:
+            return Models([], False, 0)
         script, budget = self.script, self._budget
         terms = [script.patterns.get(node) or script.terms[node] for node in shown]
         question = Question("\n".join(script.lines), terms, most, budget.left, budget.left_on_the_clock)
@@ -91,7 +97,7 @@ class Solver:
         return models
 
     def is_satisfiable(self) -> bool | None:
-        """None if the budget ran out."""
+        """None if that stays open, as when the budget runs out."""
         models = self._models(self._shown, 1)
         if not models.values:
             return False if models.are_all else None
@@ -103,7 +109,7 @@ class Solver:
         return self._found[node]
 
     def values_of(self, node: Expr, most: int) -> list[int] | None:
-        """Each value that an integer can take; None if there are more than `most`, or the budget ran out."""
+        """Each value that an integer can take; None if there are more than `most`, or that stays open."""
         models = self._models([node], most + 1)
         return sorted(value for [value] in models.values) if models.are_all else None
 

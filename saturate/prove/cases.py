@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from saturate.ir.expr import Expr, generated, postorder
 from saturate.ir.signless import build, number
 from saturate.prove.bitvectors import Solver
@@ -88,16 +86,16 @@ def by_exponent(goal: Goal, budget: Budget) -> list[Goal] | None:
     is_split = any(node.op.name == "bitcast" for node in postorder(goal.assumptions))
     if len(floats) != 1 or is_split:
         return None
-    [x], found = floats, []
-    word, info = x.type.unsigned, np.finfo(x.type.numpy)
+    [x] = floats
+    word, format_ = x.type.unsigned, x.type.format
     bits = generated("unknown", f"bits of {x.name}", word, source=x)
-    field, bias = 2 * info.maxexp - 1 << info.nmant, info.maxexp - 1
-    exponents = range(bias, min(bias + max(node.type.bits for node in casts), 2 * info.maxexp))
-    for exponent in exponents:
-        found.append(goal.replacing({x: (bits & word.mask - field | exponent << info.nmant).view(x.type)}))
-    is_below = x.view(word) & field < exponents[0] << info.nmant
-    is_above = x.view(word) & field > exponents[-1] << info.nmant
-    return [*found, Goal.of(goal.left, goal.right, [*goal.assumptions, is_below | is_above])]
+    end = min(format_.bias + max(node.type.bits for node in casts), 1 << format_.exponent_bits)
+    fields = [exponent << format_.mantissa_bits for exponent in range(format_.bias, end)]
+    sign_and_mantissa = bits & (word.mask - format_.exponent_mask)
+    found = [goal.replacing({x: (sign_and_mantissa | field).view(x.type)}) for field in fields]
+    own_field = x.view(word) & format_.exponent_mask
+    is_outside = (own_field < fields[0]) | (own_field > fields[-1])
+    return [*found, Goal.of(goal.left, goal.right, [*goal.assumptions, is_outside])]
 
 
 def split(goal: Goal, budget: Budget) -> list[Goal] | None:

@@ -103,7 +103,9 @@ def normal_node(node: Expr, args: list[Expr]) -> Expr:
     if op.name == "select" and constants[0] is not None and not op.type.is_float:
         return args[2 - constants[0]]
     if op.name == "bitcast" and args[0].op.name == "bitcast":
-        return args[0].args[0]
+        [original] = args[0].args
+        if original.type.signless is op.type.signless:  # or else it is a float of another format
+            return original
     if op.name in ("and", "or") and args[1].bits in (0, op.type.mask):
         return args[bool(args[1].bits) == (op.name == "or")]
     if op.name in ("add", "shl", "shr") and not op.type.is_float and args[1].bits == 0:

@@ -49,7 +49,7 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str 
 
 
 def decide_with_flushing(goal: Goal, budget: Budget) -> Outcome:
-    """The goal must hold even on a target that flushes the f32 subnormals of its right side."""
+    """The goal must hold even on a target that flushes the subnormals of its right side."""
     meets_none = Goal.implication(goal.assumptions, *throughout([goal.right], unflushed))
     if isinstance(decide(meets_none, budget.part(budget.left / 3)), str):
         return decide(goal, budget)

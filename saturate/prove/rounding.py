@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
-
 from saturate.ir.expr import Expr
 from saturate.ir.types import DType
 from saturate.prove.budget import Budget
@@ -33,6 +31,7 @@ class Value(NamedTuple):
     is_infinite: str
     is_negative: str
     magnitude: str
+    """That of an infinite float is 2**ceiling of its format."""
     digits: int
     """If finite, it has at most this many significant bits, and is a multiple of 2**grain."""
     grain: int
@@ -51,12 +50,6 @@ class Value(NamedTuple):
 
 def _power(exponent: int) -> str:
     return rational(Fraction(2) ** exponent)
-
-
-def _format(type_: DType) -> tuple[int, int, int]:
-    """The digits, the grain, and the exponent of the magnitude that stands for infinity."""
-    info = np.finfo(type_.numpy)
-    return info.nmant + 1, info.minexp - info.nmant, info.maxexp
 
 
 class Rounding(Integers):
@@ -83,7 +76,7 @@ class Rounding(Integers):
         return Value(nan, infinite, negative, self.named(value.magnitude, "Real"), *value[4:])
 
     def _rounded(self, exact: Value, type_: DType) -> Value:
-        digits, grain, top = _format(type_)
+        digits, grain, top = type_.format.digits, type_.format.grain, type_.format.ceiling
         near = magnitude = exact.magnitude
         if exact.digits > digits or exact.grain < grain:
             near = self._round(magnitude, type_)
@@ -154,7 +147,7 @@ class Rounding(Integers):
 
     def _value(self, node: Expr) -> Value:
         name, type_ = node.op.name, node.type
-        digits, grain, top = _format(type_)
+        digits, grain, top = type_.format.digits, type_.format.grain, type_.format.ceiling
         if (number := node.value) is not None:
             size = Fraction(abs(number)) if math.isfinite(number) else Fraction(2) ** top
             if size:
@@ -226,7 +219,7 @@ def _ladders(magnitude: str, type_: DType) -> Iterator[tuple[int, int, str]]:
 
     Each is the exponent of its step, what its bits exceed the count of steps by, and its test.
     """
-    digits, grain, _ = _format(type_)
+    digits, grain = type_.format.digits, type_.format.grain
     yield grain, 0, f"(<= {magnitude} {_power(grain + digits)})"
     first = 1 << digits - 1
     yield 0, type_.encode(first) - first, f"(<= {_power(digits - 1)} {magnitude} {_power(digits)})"

@@ -7,13 +7,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
-import numpy as np
-
 from saturate.ir.expr import Expr, apply, generated, postorder, with_args
 from saturate.ir.functions import select
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import build
-from saturate.ir.types import f32
 from saturate.prove.goal import TRUE
 
 type Conditions = Callable[[Expr], Iterable[Expr]]
@@ -30,7 +27,7 @@ def settled(node: Expr) -> Iterable[Expr]:
         word = node.type.unsigned
         yield (args[0] != args[1]) | (args[0].view(word) == args[1].view(word))
     elif name == "cast" and node.type.is_integer:
-        whole, largest = apply("trunc", args[0]), float(np.finfo(args[0].type.numpy).max)
+        whole, largest = apply("trunc", args[0]), args[0].type.format.largest
         yield whole >= max(node.type.min, -largest)
         yield whole < (node.type.max + 1 if node.type.max < largest else math.inf)
     elif name == "bitcast" and args[0].op.name not in ("var", "bitcast"):
@@ -38,20 +35,19 @@ def settled(node: Expr) -> Iterable[Expr]:
 
 
 def unflushed(node: Expr) -> Iterable[Expr]:
-    """The conditions under which the operator meets no f32 subnormal, which a target may flush."""
+    """The conditions under which the operator meets no subnormal that a target may flush."""
     return map(is_normal, touched_floats(node))
 
 
 def is_normal(value: Expr) -> Expr:
-    return ~((value != 0) & (abs(value) < float(np.finfo(np.float32).tiny)))
+    return ~((value != 0) & (abs(value) < value.type.format.tiny))
 
 
 def touched_floats(node: Expr) -> list[Expr]:
     if not node.args or node.op.name == "bitcast":
         return []
-    return [
-        value for value in ([node] if node.op.name == "select" else [node, *node.args]) if value.type is f32
-    ]
+    touched = [node] if node.op.name == "select" else [node, *node.args]
+    return [value for value in touched if value.type.may_flush]
 
 
 def specified(node: Expr) -> Iterable[Expr]:
@@ -76,7 +72,7 @@ def with_flushes(root: Expr, suspects: set[Expr]) -> Expr:
 
     def flushed(value: Expr, place: str) -> Expr:
         keeps = generated("unknown", f"{place} keeps subnormals", TRUE.type, source=root) | is_normal(value)
-        return select(keeps, value, select(value < 0, f32(-0.0), f32(0.0)))
+        return select(keeps, value, select(value < 0, value.type(-0.0), value.type(0.0)))
 
     for number, node in enumerate(postorder([root])):
         touched, args = suspects.intersection(touched_floats(node)), [done[arg] for arg in node.args]

@@ -10,7 +10,6 @@ from saturate.ir.evaluate import run, value_of
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.numerics import Array, bits_of, is_subnormal
 from saturate.ir.sampling import bounds, same_values, sample
-from saturate.ir.types import f32
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
 from saturate.prove.goal import TRUE, Goal, is_approximate, keeps_bits, normalized
@@ -35,12 +34,12 @@ def contrary(node: Expr, values: Mapping[Expr, Array]) -> Array:
 
 
 def flushing(node: Expr, values: Mapping[Expr, Array]) -> Array:
-    """The world of a target that flushes f32 subnormals."""
+    """The world of a target that flushes all the subnormals that it may."""
     if not node.args or node.op.name in ("bitcast", "select"):
         return value_of(node, values)
 
     def flushed(expr: Expr, lanes: Array) -> Array:
-        return np.where(is_subnormal(lanes), lanes * 0, lanes) if expr.type is f32 else lanes
+        return np.where(is_subnormal(lanes), lanes * 0, lanes) if expr.type.may_flush else lanes
 
     return flushed(node, value_of(node, {arg: flushed(arg, values[arg]) for arg in node.args}))
 
@@ -49,7 +48,7 @@ def worlds(nodes: Sequence[Expr], may_flush: bool) -> Iterator[World]:
     yield value_of
     if any(node.op.operator.unspecified or node.op.name == "bitcast" for node in nodes):
         yield contrary
-    if may_flush and any(node.type is f32 for node in nodes):
+    if may_flush and any(node.type.may_flush for node in nodes):
         yield flushing
 
 

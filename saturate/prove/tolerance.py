@@ -6,7 +6,7 @@ import numpy as np
 
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr
-from saturate.ir.numerics import Array, is_subnormal
+from saturate.ir.numerics import Array, format_of, is_float, is_subnormal
 from saturate.ir.sampling import same_values
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.goal import Goal, is_approximate
@@ -28,13 +28,11 @@ def _at(goal: Goal, values: Lanes, fails: Array) -> Assignment | None:
 
 
 def _are_close(left: Array, right: Array, scale: Array) -> Array:
-    if left.dtype.kind != "f":
+    if not is_float(left):
         return same_values(left, right)
-    info = np.finfo(left.dtype)
+    format_ = format_of(left.dtype)
     with np.errstate(all="ignore"):
-        allowed = ULPS * np.maximum(
-            np.abs(scale.astype(float)) * float(info.eps), float(info.smallest_subnormal)
-        )
+        allowed = ULPS * np.maximum(np.abs(scale.astype(float)) * format_.epsilon, format_.smallest_subnormal)
         is_near = np.isfinite(left) & (np.abs(left.astype(float) - right) <= allowed)
     close: Array = same_values(left, right) | is_near
     return close
@@ -80,7 +78,7 @@ def _noisy(rng: np.random.Generator, lanes: int) -> World:
             and (node.op.name in ("add", "sub", "mul", "fma", "div", "sqrt", "cast") or is_approximate(node))
         ):
             return result
-        error = rng.uniform(-ULPS, ULPS, lanes) * float(np.finfo(result.dtype).eps)
+        error = rng.uniform(-ULPS, ULPS, lanes) * node.type.format.epsilon
         if node.op.name in ("sin", "log2"):
             noisy = result + error * np.maximum(np.abs(result), 1)
         else:
@@ -134,8 +132,8 @@ def at_special_values(goal: Goal) -> Assignment | None:
     is_exact = np.ones(lanes, bool)
     for node in goal.nodes:
         if node.type.is_float:  # small multiples of a quarter come from no rounding
+            limit = min(256, 2.0 ** (node.type.format.digits - 3))  # below it, eighths are still exact
             with np.errstate(all="ignore"):
-                is_exact &= ~np.isfinite(values[node]) | (values[node] % 0.25 == 0) & (
-                    np.abs(values[node]) < 256
-                )
+                is_small_multiple = (values[node] % 0.25 == 0) & (np.abs(values[node]) < limit)
+            is_exact &= is_small_multiple | ~np.isfinite(values[node])
     return _at(goal, values, meeting(goal.assumptions, values, lanes) & is_exact & ~same_values(left, right))

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
 from saturate.ir.facts import integers
 from saturate.ir.facts.integers import Bits, truth
 from saturate.ir.opcode import Opcode, fold
@@ -67,8 +65,8 @@ def _format(value: float) -> tuple[int, int, int]:
 
 @cache
 def anything(type_: DType) -> Reals:
-    info, infinity = np.finfo(type_.numpy), type_.encode(math.inf)
-    return Reals(~infinity, infinity, True, info.nmant + 1, info.minexp - info.nmant, info.maxexp)
+    format_, infinity = type_.format, type_.encode(math.inf)
+    return Reals(~infinity, infinity, True, format_.digits, format_.grain, format_.ceiling)
 
 
 def exactly(bits: int, type_: DType) -> Reals:
@@ -148,7 +146,7 @@ def _sum(op: Opcode, a: Reals, b: Reals) -> Reals:
     may_be_nan = (
         a.may_be_nan or b.may_be_nan or (_may_be_infinite(a, op.type) and _may_be_infinite(b, op.type))
     )
-    format_ = op.type.bits, min(a.grain, b.grain), max(a.ceiling, b.ceiling) + 2
+    format_ = op.type.format.digits, min(a.grain, b.grain), max(a.ceiling, b.ceiling) + 2
     return _reals(op.type, *_corners(op, a, b), may_be_nan, *format_)
 
 
@@ -237,7 +235,7 @@ def _cast(op: Opcode, a: Reals | Bits) -> Reals | Bits:
         span = _span(op, [(low & source.mask,), (high & source.mask,)])
         return _reals(result, *span, False, length, a.trailing_zeros, length + 1)
     if result.is_float:
-        may_round_up = result.bits < source.bits
+        may_round_up = not result.format.holds(source.format)
         return _reals(result, *_corners(op, a), a.may_be_nan, a.digits, a.grain, a.ceiling + may_round_up)
     least, most = _bounds(op, a)
     if not result.is_integer or a.may_be_nan or least <= result.min - 1 or most >= result.max + 1:

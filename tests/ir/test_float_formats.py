@@ -1,0 +1,268 @@
+"""A float format is one entry. These tests define two that the package lacks, and use them in every part."""
+
+import bisect
+import itertools
+import math
+import operator
+import pickle
+from fractions import Fraction
+from functools import cache, reduce
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import saturate as sat
+from saturate.errors import TypingError
+from saturate.ir.evaluate import run, run_specified
+from saturate.ir.expr import apply, bitcast, cast, const, make, var
+from saturate.ir.facts import floats, known
+from saturate.ir.facts.integers import Bits
+from saturate.ir.numerics import bits_of
+from saturate.ir.opcode import fold, opcode
+from saturate.ir.operators import OPERATORS
+from saturate.ir.promotion import common_type
+from saturate.ir.sampling import sample
+from saturate.ir.types import FLOATS, SPELLINGS, FloatFormat, f16, f32, f64, float_type, i32, i64, u8, u16
+from saturate.prove.budget import Budget
+from saturate.prove.goal import Goal
+from saturate.prove.programs import equivalent
+from saturate.prove.rounding import by_rounding
+
+bf16 = float_type("bf16", FloatFormat(8, 7, ml_dtypes.bfloat16, may_flush=True))
+e5m2 = float_type("e5m2", FloatFormat(5, 2, ml_dtypes.float8_e5m2))
+NEW = (bf16, e5m2)
+each_new_type = pytest.mark.parametrize("type_", NEW, ids=str)
+
+
+@pytest.fixture(autouse=True)
+def known_by_name(monkeypatch):
+    """What a place in `FLOATS` would do, for the length of one test."""
+    for type_ in NEW:
+        monkeypatch.setitem(SPELLINGS, type_.name, type_)
+        monkeypatch.setitem(SPELLINGS, type_.numpy.name, type_)
+
+
+@pytest.fixture(autouse=True)
+def silent_numpy():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def every_value(type_):
+    return np.arange(1 << type_.bits, dtype=type_.unsigned.numpy).view(type_.numpy)
+
+
+@cache
+def magnitudes(type_):
+    """The exact value of each bit pattern from +0 to +inf, which stands for 2**ceiling."""
+    format_ = type_.format
+    fields = (divmod(bits, 1 << format_.mantissa_bits) for bits in range(format_.exponent_mask + 1))
+    return [
+        (mantissa + (1 << format_.mantissa_bits if exponent else 0))
+        * Fraction(2) ** (format_.grain + max(exponent - 1, 0))
+        for exponent, mantissa in fields
+    ]
+
+
+def rounded(exact, type_):
+    """The nearest value of the type, ties to even, found without NumPy."""
+    values, size = magnitudes(type_), abs(Fraction(exact))
+    above = min(bisect.bisect_left(values, size), len(values) - 1)
+    bits = min(above, max(above - 1, 0), key=lambda k: (abs(values[k] - size), k % 2))
+    return math.copysign(math.inf if bits == len(values) - 1 else values[bits], exact)
+
+
+@pytest.mark.parametrize("type_", [*FLOATS, *NEW], ids=str)
+def test_limits_follow_from_exponent_and_mantissa(type_):
+    ours, theirs = type_.format, ml_dtypes.finfo(type_.numpy)
+    assert (type_.bits, ours.digits, ours.ceiling) == (theirs.bits, theirs.nmant + 1, theirs.maxexp)
+    limits = theirs.max, theirs.tiny, theirs.eps, theirs.smallest_subnormal
+    assert (ours.largest, ours.tiny, ours.epsilon, ours.smallest_subnormal) == tuple(map(float, limits))
+
+
+@pytest.mark.parametrize(
+    "format_",
+    [
+        FloatFormat(4, 3, ml_dtypes.float8_e4m3fn),
+        FloatFormat(8, 7, np.float16),
+        FloatFormat(8, 10, np.float32),
+    ],
+    ids=["no infinities", "another split", "another width"],
+)
+def test_a_numpy_type_of_another_layout_is_refused(format_):
+    with pytest.raises(TypingError, match="is not a float in IEEE 754's layout, with infinities"):
+        float_type("other", format_)
+
+
+@each_new_type
+def test_constants_are_encoded_by_the_format(type_):
+    finite = magnitudes(type_)[:-1]
+    assert [type_.decode(bits) for bits in range(len(finite))] == finite
+    assert [type_.encode(float(value)) for value in finite] == list(range(len(finite)))
+    just_past_a_tie = 1 + type_.format.epsilon / 2 + 2**-40
+    for number in (0.1, -3.3, 1e30, 1e300, 1e-6, just_past_a_tie):
+        assert const(number, type_).value == rounded(number, type_)
+
+
+@each_new_type
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [
+        ("add", operator.add),
+        ("sub", operator.sub),
+        ("mul", operator.mul),
+        ("div", operator.truediv),
+        ("min", min),
+        ("max", max),
+        ("fma", lambda a, b, c: a * b + c),
+    ],
+)
+def test_evaluation_and_folding_round_the_exact_result_once(type_, name, exact):
+    node = apply(name, *(var(letter, type_) for letter in "abc"[: OPERATORS[name].arity]))
+    inputs = sample(node.args, 600)
+    is_ordinary = np.all([np.isfinite(column) & (column != 0) for column in inputs.values()], axis=0)
+    columns = {x.name: column[is_ordinary] for x, column in inputs.items()}
+    rows = list(zip(*(column.tolist() for column in columns.values()), strict=True))
+    expected = [rounded(exact(*map(Fraction, row)), type_) for row in rows]
+    assert len(expected) > 100
+    assert sat.evaluate(node, columns).tolist() == expected
+    assert [type_.decode(fold(node.op, *map(type_.encode, row))) for row in rows] == expected
+
+
+@each_new_type
+@pytest.mark.parametrize("source", [f16, f32, f64, i32, i64, *NEW], ids=str)
+def test_a_cast_rounds_once(source, type_):
+    x = var("x", source)
+    values = sample([x], 500)[x]
+    values = values[np.isfinite(values)]
+    assert sat.evaluate(cast(x, type_), x=values).tolist() == [rounded(v, type_) for v in values.tolist()]
+
+
+def test_what_is_unspecified_follows_the_entry():
+    for type_, is_flushed in ((bf16, True), (e5m2, False)):
+        x = var("x", type_)
+        inputs = {x: np.array([type_.format.smallest_subnormal, 1, -0.0, np.nan], type_.numpy)}
+        _, masks = run_specified([x + 1.0, sat.minimum(x + 0.0, -0.0), i32(x)], inputs)
+        assert [np.broadcast_to(mask, 4).tolist() for mask in masks] == [
+            [not is_flushed, True, True, True],
+            [not is_flushed, True, False, True],
+            [not is_flushed, True, True, False],
+        ]
+
+
+@each_new_type
+def test_programs_print_and_read_back(type_):
+    x = var("x", type_)
+    assert repr(f32(x * 1.5 + math.inf)) == "f32(x * 1.5 + inf)"
+    patterns = range(0, 1 << type_.bits, max(type_.mask // 500, 1))
+    constants = [sat.from_bits(bits, type_) for bits in patterns]
+    program = sat.Program([x + 0.1, sat.broadcast(x, 2)[1], *constants])
+    assert sat.parse(sat.to_text(program)) == program
+    assert sat.from_json(sat.to_json(program)) == program
+    assert pickle.loads(pickle.dumps(program)) == program
+
+
+@each_new_type
+def test_samples_reach_the_edges(type_):
+    x, format_ = var("x", type_), type_.format
+    values = sample([x], 4000)[x]
+    edges = {0, format_.smallest_subnormal, format_.tiny, format_.largest, math.inf}
+    assert values.dtype == type_.numpy and np.isnan(values).any()
+    assert {type_.encode(sign * float(edge)) for edge in edges for sign in (1, -1)} <= set(bits_of(values))
+
+
+def admits(facts, bits, type_):
+    return facts.admits(bits, type_.bits if isinstance(facts, Bits) else type_)
+
+
+def some_facts(type_, rng, most):
+    """The joined facts of a few near values, and up to `most` of their neighbours that those admit."""
+    start, spread = rng.integers(1 << type_.bits), 1 << rng.integers(1, type_.bits)
+    members = ((start + rng.integers(0, spread, 3)) & type_.mask).tolist()
+    facts = reduce(lambda a, b: known.join(a, b, type_), (known.exactly(bits, type_) for bits in members))
+    others = ((start + rng.permutation(spread)[:most]) & type_.mask).tolist()
+    admitted = [*members, *(bits for bits in others if admits(facts, bits, type_))]
+    return facts, np.array(admitted, type_.unsigned.numpy).view(type_.numpy)
+
+
+def opcodes_with_facts():
+    for type_, name in itertools.product(NEW, sorted(floats.TRANSFERS.keys() - {"cast", "bitcast"})):
+        yield opcode(name, (type_,) * OPERATORS[name].arity)
+    for source, result in itertools.permutations([*NEW, f16, u8, u16], 2):
+        if source in NEW or result in NEW:
+            yield opcode("cast", (source,), result)
+    for type_ in NEW:
+        yield opcode("bitcast", (type_,), type_.unsigned)
+        yield opcode("bitcast", (type_.unsigned,), type_)
+
+
+@pytest.mark.parametrize("op", list(opcodes_with_facts()), ids=str)
+def test_facts_admit_every_result(op):
+    rng = np.random.default_rng(op.digest)
+    node = make(op, *(var(f"x{k}", type_) for k, type_ in enumerate(op.operands)))
+    for _ in range(30):
+        most = 256 if len(op.operands) == 1 else 16
+        operands, values = zip(*(some_facts(type_, rng, most) for type_ in op.operands), strict=True)
+        inputs = dict(zip(node.args, (grid.ravel() for grid in np.meshgrid(*values)), strict=True))
+        facts = known.transfer(op, *operands)
+        results = np.unique(bits_of(run([node], inputs)[0])).tolist()
+        assert [bits for bits in results if not admits(facts, bits, op.type)] == [], (operands, facts)
+
+
+@pytest.mark.parametrize(("source", "result"), list(itertools.permutations([*NEW, f16], 2)), ids=str)
+def test_facts_hold_for_every_value_of_a_chain_of_casts(source, result):
+    """An f16 just below 2**16 rounds up to it as a bf16, though the two are equally wide."""
+    x = var("x", source)
+    there = cast(x, result)
+    nodes = [there, cast(there, source), sat.floor(there) * 0.5, abs(there) + 1.0]
+    for node, values in zip(nodes, run(nodes, {x: every_value(source)}), strict=True):
+        facts = known.facts_of(node)
+        assert all(facts.admits(bits, node.type) for bits in np.unique(bits_of(values)).tolist()), node
+
+
+def test_facts_know_the_precision():
+    nibble = var("nibble", u8, (0, 15))
+    is_exact = {t: known.facts_of(apply("mul_fits", t(nibble), t(nibble))).constant for t in NEW}
+    assert is_exact == {bf16: 1, e5m2: None}
+
+
+def test_two_formats_of_one_width_are_not_one_type():
+    assert common_type([f16, bf16]) is f32
+    assert common_type([e5m2, bf16, i64]) is bf16
+    half, word = var("half", f16), var("word", u16)
+    assert bitcast(half, bf16) is bitcast(bitcast(half, u16), bf16)
+    with pytest.raises(TypingError, match="bitcast from f16 to bf16 must go through u16"):
+        opcode("bitcast", (f16,), bf16)
+    assert equivalent([f32(half.view(bf16))], [f32(half)]).status == "refuted"
+    assert equivalent([f32(word.view(bf16))], [(sat.u32(word) << 16).view(f32)]).status == "proved"
+
+
+@each_new_type
+def test_a_true_equality_is_proved(type_):
+    x, y = var("x", type_), var("y", type_)
+    assert equivalent([x * 2.0 - y], [-y + (x + x)]).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("type_", "status"), [(f16, "proved"), (bf16, "refuted"), (e5m2, "refuted")], ids=str
+)
+def test_what_needs_the_digits_of_f16_is_refuted_for_the_others(type_, status):
+    n = var("n", u16, (0, 2048))
+    there_and_back = f32(type_(n))
+    assert equivalent([there_and_back], [f32(n)]).status == status
+    assert by_rounding(Goal.of(there_and_back, f32(n)), Budget.of(2)) == (status == "proved")
+
+
+@pytest.mark.parametrize(("type_", "status"), [(f16, "refuted"), (bf16, "proved")], ids=str)
+def test_what_needs_the_range_of_bf16_is_refuted_for_f16(type_, status):
+    x = type_(var("n", u16))
+    assert equivalent([x * 4.0 * 0.25], [x]).status == status
+
+
+@each_new_type
+def test_reassociation_needs_its_licence(type_):
+    x, y, z = (var(name, type_) for name in "xyz")
+    fast = frozenset({"reassoc"})
+    assert equivalent([(x + y) + z], [x + (y + z)], licences=fast).status == "proved"
+    assert equivalent([(x + y) + z], [x + (y + z)]).status == "refuted"
