@@ -22,13 +22,13 @@ YOUNG_OBJECTS = 500_000
 """Between garbage collections. At Python's 700 they take a fifth of a run, and find next to nothing."""
 
 
-class _Parser(argparse.ArgumentParser):
+class _CommandLineParser(argparse.ArgumentParser):
     def print_help(self, file: Any = None) -> None:
         print(self.format_help(), end="", file=file)  # argparse would hide a failure to write
 
 
 def parser() -> argparse.ArgumentParser:
-    root = _Parser("saturate", description="An equality-saturation optimizer for GPU arithmetic.")
+    root = _CommandLineParser("saturate", description="An equality-saturation optimizer for GPU arithmetic.")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = importlib.import_module(f"{__package__}.{name}")

@@ -20,7 +20,7 @@ from saturate.ir.types import DType
 from saturate.machine.targets.model import DESTINATION, Definition, Machine, OperandKind
 from saturate.machine.targets.target import Target
 from saturate.machine.targets.template import OPTIONAL, Hole, Template
-from saturate.prove.bitvectors import Solver
+from saturate.prove.bitvectors import BitVectorSolver
 from saturate.prove.budget import Budget
 from saturate.prove.goal import normalized
 
@@ -88,7 +88,9 @@ def _implied_constants(definition: Definition) -> dict[str, Expr]:
     hidden = {p.name: p.variable for p in definition.parameters if p.is_constant and p.name not in shown}
     if not hidden:
         return {}
-    solver = Solver(normalized(definition.requirements), Budget.of(SOLVER_SECONDS), [*hidden.values()])
+    solver = BitVectorSolver(
+        normalized(definition.requirements), Budget.of(SOLVER_SECONDS), [*hidden.values()]
+    )
     if not solver.is_satisfiable():
         return {}
     return {name: from_bits(solver.bits(x), x.type) for name, x in hidden.items()}

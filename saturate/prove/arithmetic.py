@@ -21,7 +21,7 @@ def equivalence(a: str, b: str) -> str:
     return str(a == b).lower() if {a, b} <= {"true", "false"} else f"(= {a} {b})"
 
 
-class Arithmetic:
+class IntegerProblem:
     """Unknowns, and facts about them that hold for every input which meets the assumptions."""
 
     def __init__(self) -> None:

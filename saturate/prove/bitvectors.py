@@ -69,7 +69,7 @@ class Script:
         self.lines.append(f"(assert {formula})")
 
 
-class Solver:
+class BitVectorSolver:
     """Looks for values that meet some conditions."""
 
     def __init__(self, conditions: Sequence[Expr], budget: Budget, terms: Sequence[Expr] = ()) -> None:
@@ -124,7 +124,7 @@ def by_bit_vectors(goal: Goal, budget: Budget) -> bool | Assignment:
     """True if the goal holds, False if that stays open, or else the variables' and both sides' values."""
     if sum(map(_gates, goal.nodes)) > GATES_A_SECOND * (budget.left + 0.5):
         return False
-    solver = Solver(goal.assumptions, budget, (goal.left, goal.right))
+    solver = BitVectorSolver(goal.assumptions, budget, (goal.left, goal.right))
     solver.require(f"(distinct {solver.script.terms[goal.left]} {solver.script.terms[goal.right]})")
     if answer := solver.is_satisfiable():
         return {node: solver.bits(node) for node in (*goal.variables, goal.left, goal.right)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from saturate.ir.expr import Expr, generated, postorder
 from saturate.ir.signless import build, number
-from saturate.prove.bitvectors import Solver
+from saturate.prove.bitvectors import BitVectorSolver
 from saturate.prove.budget import Budget
 from saturate.prove.goal import COSTLY, FALSE, TRUE, Goal, conjuncts, normal_node
 
@@ -20,7 +20,7 @@ def is_hard(node: Expr) -> bool:
 def _values(node: Expr, goal: Goal, budget: Budget) -> list[int] | None:
     """All that the node can be under the easy assumptions, if that is little."""
     easy = [condition for condition in goal.assumptions if not any(map(is_hard, postorder([condition])))]
-    return Solver(easy, budget, [node]).values_of(node, MAX_VALUES)
+    return BitVectorSolver(easy, budget, [node]).values_of(node, MAX_VALUES)
 
 
 def by_value(goal: Goal, budget: Budget) -> list[Goal] | None:

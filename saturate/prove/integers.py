@@ -12,21 +12,21 @@ from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.types import DType, bool_
-from saturate.prove.arithmetic import Arithmetic, equivalence, negation
+from saturate.prove.arithmetic import IntegerProblem, equivalence, negation
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal, keeps_bits
 from saturate.prove.polynomial import Polynomial
 
-EXACT: dict[str, Callable[[Arithmetic, Polynomial, Polynomial], Polynomial]] = {
+EXACT: dict[str, Callable[[IntegerProblem, Polynomial, Polynomial], Polynomial]] = {
     "add": lambda _, a, b: a + b,
     "sub": lambda _, a, b: a - b,
-    "mul": Arithmetic.product,
+    "mul": IntegerProblem.product,
 }
 CONNECTIVES = {"and": "and", "or": "or", "xor": "xor", "eq": "=", "ne": "xor", "select": "ite"}
 MAX_RUNS = 4
 
 
-class Integers(Arithmetic):
+class IntegerEncoding(IntegerProblem):
     def __init__(self, goal: Goal) -> None:
         super().__init__()
         self.numbers: dict[Expr, Polynomial] = {}
@@ -289,7 +289,7 @@ def _urgency(assumption: Expr) -> tuple[int, bool]:
 
 
 def by_integers(goal: Goal, budget: Budget, seed: int = 0) -> bool:
-    problem = Integers(goal)
+    problem = IntegerEncoding(goal)
     if not problem.products:
         return problem.is_impossible(problem.violation, budget, True, seed)
     if problem.is_impossible(problem.violation, budget.part(budget.left / 2), True, seed):

@@ -37,7 +37,7 @@ class Refuted(Exception):
         self.counterexample = counterexample
 
 
-class Comparison:
+class ProgramClaims:
     """One claim for each output and each obligation, by number."""
 
     def __init__(
@@ -180,7 +180,7 @@ def equivalent(
     The caller spells out native approximations, such as `approx_div`, in the reference as in the candidate.
     """
     budget = Budget.of(seconds, seconds)
-    comparison = Comparison(reference, candidate, obligations, licences)
+    comparison = ProgramClaims(reference, candidate, obligations, licences)
     try:
         inputs = testing.draw(comparison.nodes, comparison.lanes_for(seconds / 10, QUICK_LANES))
         comparison.test(inputs, budget)

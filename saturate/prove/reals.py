@@ -7,13 +7,13 @@ from fractions import Fraction
 from saturate.ir.expr import Expr
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal
-from saturate.prove.integers import Integers
+from saturate.prove.integers import IntegerEncoding
 from saturate.prove.polynomial import rational
 
 MAX_LAW_TERMS = 6
 
 
-class Reals(Integers):
+class RealEncoding(IntegerEncoding):
     """Speaks of the inputs at which the left side has a real value: no pole, no root of a negative number."""
 
     def __init__(self, goal: Goal) -> None:
@@ -86,7 +86,7 @@ class Reals(Integers):
 
 
 def by_reals(goal: Goal, budget: Budget) -> bool:
-    problem = Reals(goal)
+    problem = RealEncoding(goal)
     if not any(
         problem.is_impossible(problem.violation, budget.part(budget.left / share), False, seed)
         for seed, share in ((1, 2), (0, 1))

@@ -17,14 +17,14 @@ from saturate.ir.expr import Expr
 from saturate.ir.types import DType
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal
-from saturate.prove.integers import Integers
+from saturate.prove.integers import IntegerEncoding
 from saturate.prove.polynomial import rational
 
 MAX_ORDERED = 8
 RELATIONS = {"eq": "=", "lt": "<", "le": "<="}
 
 
-class Value(NamedTuple):
+class FloatTerms(NamedTuple):
     """A float or an unrounded result, as SMT-LIB terms."""
 
     is_nan: str
@@ -44,7 +44,7 @@ class Value(NamedTuple):
     def is_special(self) -> str:
         return f"(or {self.is_nan} {self.is_infinite})"
 
-    def negated(self) -> Value:
+    def negated(self) -> FloatTerms:
         return self._replace(is_negative=f"(not {self.is_negative})")
 
 
@@ -52,9 +52,9 @@ def _power(exponent: int) -> str:
     return rational(Fraction(2) ** exponent)
 
 
-class Rounding(Integers):
+class RoundingEncoding(IntegerEncoding):
     def __init__(self, goal: Goal) -> None:
-        self.values: dict[Expr, Value] = {}
+        self.values: dict[Expr, FloatTerms] = {}
         self._roundings: dict[DType, dict[str, None]] = defaultdict(dict)
         super().__init__(goal)
         for type_, magnitudes in self._roundings.items():
@@ -71,11 +71,11 @@ class Rounding(Integers):
         self.facts.append(f"(<= 0.0 (round_{type_} {magnitude}))")
         return f"(round_{type_} {magnitude})"
 
-    def _named(self, value: Value) -> Value:
+    def _named(self, value: FloatTerms) -> FloatTerms:
         nan, infinite, negative = map(self.named, value[:3])
-        return Value(nan, infinite, negative, self.named(value.magnitude, "Real"), *value[4:])
+        return FloatTerms(nan, infinite, negative, self.named(value.magnitude, "Real"), *value[4:])
 
-    def _rounded(self, exact: Value, type_: DType) -> Value:
+    def _rounded(self, exact: FloatTerms, type_: DType) -> FloatTerms:
         digits, grain, top = type_.format.digits, type_.format.grain, type_.format.ceiling
         near = magnitude = exact.magnitude
         if exact.digits > digits or exact.grain < grain:
@@ -91,7 +91,7 @@ class Rounding(Integers):
                     self.facts.append(f"(=> {is_inside} {is_nearest})")
         is_infinite = self.named(f"(or {exact.is_infinite} (<= {_power(top)} {near}))")
         near = f"(ite {is_infinite} {_power(top)} {near})"
-        return Value(
+        return FloatTerms(
             exact.is_nan,
             is_infinite,
             exact.is_negative,
@@ -100,10 +100,10 @@ class Rounding(Integers):
             max(exact.grain, grain),
         )
 
-    def _product(self, a: Value, b: Value) -> Value:
+    def _product(self, a: FloatTerms, b: FloatTerms) -> FloatTerms:
         invalid = " ".join(f"(and {x.is_infinite} (= {y.magnitude} 0.0))" for x, y in ((a, b), (b, a)))
         return self._named(
-            Value(
+            FloatTerms(
                 f"(or {a.is_nan} {b.is_nan} {invalid})",
                 f"(or {a.is_infinite} {b.is_infinite})",
                 f"(xor {a.is_negative} {b.is_negative})",
@@ -113,12 +113,12 @@ class Rounding(Integers):
             )
         )
 
-    def _sum(self, a: Value, b: Value) -> Value:
+    def _sum(self, a: FloatTerms, b: FloatTerms) -> FloatTerms:
         total = self.named(f"(+ {a.signed} {b.signed})", "Real")
         invalid = f"(and {a.is_infinite} {b.is_infinite} (xor {a.is_negative} {b.is_negative}))"
         if_finite = f"(ite (= {total} 0.0) (and {a.is_negative} {b.is_negative}) (< {total} 0.0))"
         return self._named(
-            Value(
+            FloatTerms(
                 f"(or {a.is_nan} {b.is_nan} {invalid})",
                 f"(or {a.is_infinite} {b.is_infinite})",
                 f"(ite {a.is_infinite} {a.is_negative} (ite {b.is_infinite} {b.is_negative} {if_finite}))",
@@ -128,12 +128,14 @@ class Rounding(Integers):
             )
         )
 
-    def _unrounded(self, node: Expr) -> Value | None:
+    def _unrounded(self, node: Expr) -> FloatTerms | None:
         name, source = node.op.name.removesuffix("_fits"), node.op.operands[0]
         if name == "cast" and not source.is_float:
             number = self.read(node.args[0], source)
             text, length = self.text(number), max(-number.low, number.high, 1).bit_length()
-            return self._named(Value("false", "false", f"(< {text} 0)", f"(to_real (abs {text}))", length, 0))
+            return self._named(
+                FloatTerms("false", "false", f"(< {text} 0)", f"(to_real (abs {text}))", length, 0)
+            )
         match name, [self.values[arg] for arg in node.args if arg in self.values]:
             case "cast", [a]:
                 return a
@@ -145,7 +147,7 @@ class Rounding(Integers):
                 return self._sum(self._product(a, b), c)
         return None
 
-    def _value(self, node: Expr) -> Value:
+    def _value(self, node: Expr) -> FloatTerms:
         name, type_ = node.op.name, node.type
         digits, grain, top = type_.format.digits, type_.format.grain, type_.format.ceiling
         if (number := node.value) is not None:
@@ -155,7 +157,7 @@ class Rounding(Integers):
                 digits, grain = size.numerator.bit_length() - zeros, zeros + 1 - size.denominator.bit_length()
             flags = math.isnan(number), math.isinf(number), math.copysign(1, number) < 0
             nan, infinite, negative = (str(flag).lower() for flag in flags)
-            return Value(nan, infinite, negative, rational(size), digits, grain)
+            return FloatTerms(nan, infinite, negative, rational(size), digits, grain)
         if name in ("neg", "abs"):
             a = self.values[node.args[0]]
             return a.negated() if name == "neg" else a._replace(is_negative="false")
@@ -164,14 +166,16 @@ class Rounding(Integers):
             nan, infinite, negative, magnitude = (
                 f"(ite {test} {x} {y})" for x, y in zip(a[:4], b[:4], strict=True)
             )
-            return Value(nan, infinite, negative, magnitude, max(a.digits, b.digits), min(a.grain, b.grain))
+            return FloatTerms(
+                nan, infinite, negative, magnitude, max(a.digits, b.digits), min(a.grain, b.grain)
+            )
         if name == "bitcast" and (bits := self.read(node.args[0], type_.unsigned)).high < 1 << digits:
             magnitude = f"(* {_power(grain)} (to_real {self.text(bits)}))"
-            return Value("false", "false", "false", magnitude, max(bits.high.bit_length(), 1), grain)
+            return FloatTerms("false", "false", "false", magnitude, max(bits.high.bit_length(), 1), grain)
         if node.args and (exact := self._unrounded(node)):
             return self._rounded(exact, type_)
         magnitude = self.declare("Real")
-        value = Value(
+        value = FloatTerms(
             self.declare("Bool"),
             f"(= {magnitude} {_power(top)})",
             self.declare("Bool"),
@@ -207,7 +211,7 @@ class Rounding(Integers):
             self._count_steps(result, self.values[node.args[0]], node.args[0].type)
         return result
 
-    def _count_steps(self, bits: str, value: Value, type_: DType) -> None:
+    def _count_steps(self, bits: str, value: FloatTerms, type_: DType) -> None:
         unsigned = f"(- {bits} (ite {value.is_negative} {1 << type_.bits - 1} 0))"
         for step, offset, is_inside in _ladders(value.magnitude, type_):
             counts = f"(= (* {_power(step)} (to_real (- {unsigned} {offset}))) {value.magnitude})"
@@ -225,12 +229,12 @@ def _ladders(magnitude: str, type_: DType) -> Iterator[tuple[int, int, str]]:
     yield 0, type_.encode(first) - first, f"(<= {_power(digits - 1)} {magnitude} {_power(digits)})"
 
 
-def _label(value: Value) -> str:
+def _label(value: FloatTerms) -> str:
     """One number for each float, and the same for all NaNs."""
     size = f"(+ {value.magnitude} 1.0)"
     return f"(ite {value.is_nan} 0.0 (ite {value.is_negative} (- {size}) {size}))"
 
 
 def by_rounding(goal: Goal, budget: Budget, seed: int = 0) -> bool:
-    problem = Rounding(goal)
+    problem = RoundingEncoding(goal)
     return problem.is_impossible(problem.violation, budget, False, seed)

@@ -13,7 +13,7 @@ from saturate.ir.expr import Expr, postorder
 from saturate.ir.functions import select
 from saturate.ir.signless import signless
 from saturate.prove import testing, tolerance
-from saturate.prove.bitvectors import Assignment, Solver
+from saturate.prove.bitvectors import Assignment, BitVectorSolver
 from saturate.prove.budget import Budget
 from saturate.prove.fusion import before_fusing
 from saturate.prove.goal import Goal, is_approximate, normalized
@@ -99,7 +99,7 @@ class Case:
         """False only if the conditions are proved never to hold."""
         if self.tested:
             return True
-        solver = Solver(self.conditions, budget, self.goal.variables)
+        solver = BitVectorSolver(self.conditions, budget, self.goal.variables)
         if answer := solver.is_satisfiable():
             found = {x: solver.bits(x) for x in self.goal.variables}
             self.parents = testing.as_lanes(found, self.goal.variables)

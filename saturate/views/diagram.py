@@ -15,7 +15,7 @@ FILLS: dict[Emphasis, str] = {
 INK, FAINT, ACCENT, HEADER, OUTPUT = "#1f2933", "#9aa5b1", "#c76a00", "#e9eef4", "#cfe0fa"
 
 
-class Row(NamedTuple):
+class CardRow(NamedTuple):
     text: str
     operands: tuple[int, ...] = ()
     """The classes that it has an edge to, where those have a card."""
@@ -32,7 +32,7 @@ class Row(NamedTuple):
 class Card(NamedTuple):
     title: str
     remark: str
-    rows: tuple[Row, ...]
+    rows: tuple[CardRow, ...]
     is_output: bool = False
 
     @property

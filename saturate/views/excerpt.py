@@ -8,7 +8,7 @@ from saturate.ir.opcode import Opcode, opcode
 from saturate.ir.text.printer import describe
 from saturate.machine.code import Step
 from saturate.views.choice import Choice
-from saturate.views.diagram import Card, Diagram, Emphasis, Row
+from saturate.views.diagram import Card, CardRow, Diagram, Emphasis
 from saturate.views.history import Snapshot, key_of
 from saturate.views.labels import WIDTH, counted, free_prefix, operation, signless_type_and_range
 
@@ -58,7 +58,7 @@ class Excerpt:
                     (near if self._step(node) else far).extend(operands)
         return shown
 
-    def _row(self, node: Node) -> Row:
+    def _row(self, node: Node) -> CardRow:
         operands = [f"{self._prefix}{k}" if (x := self._snapshot.leaf(k)) is None else x for k in node.args]
         if node.op.commutative and self._snapshot.constant(node.args[0]) is not None:
             operands[:2] = operands[1], operands[0]
@@ -75,18 +75,18 @@ class Excerpt:
             remark = self._choice.mnemonics.get(step, "free") if is_own else "fused"
         # An input's name is in the text, and edges to it from every alternative would bury the rest.
         edges = tuple(arg for arg in node.args if step or self._snapshot.leaf(arg) is None)
-        return Row(text, edges, emphasis, remark, origin or "the lowered program")
+        return CardRow(text, edges, emphasis, remark, origin or "the lowered program")
 
     def _card(self, eclass: int) -> Card:
         snapshot, final = self._snapshot, self._graph.find(eclass)
         is_used = final in self._choice.classes
         rows = [
-            Row(describe(leaf, WIDTH), (), "chosen" if is_used else "plain", "input" if leaf.name else "")
+            CardRow(describe(leaf, WIDTH), (), "chosen" if is_used else "plain", "input" if leaf.name else "")
             for leaf in snapshot.leaves.get(eclass, ())
         ]
         rows += map(self._row, self._shown[eclass])
         if more := len(snapshot.nodes.get(eclass, ())) - len(self._shown[eclass]):
-            rows.append(Row(f"+ {more} more", emphasis="note"))
+            rows.append(CardRow(f"+ {more} more", emphasis="note"))
         kind = signless_type_and_range(self._graph.types[final], self._graph.facts[final])
         title = f"{self._prefix}{eclass} {kind}"
         outputs = [str(k) for k, root in enumerate(snapshot.roots) if root == eclass]

@@ -17,7 +17,7 @@ _graphviz_lock = threading.Lock()  # it keeps global state
 type Point = tuple[float, float]
 
 
-class Layout(NamedTuple):
+class DiagramGeometry(NamedTuple):
     """In pixels, from the top left."""
 
     width: float
@@ -39,7 +39,7 @@ def _box(card: Card) -> str:
     return f'<<table border="0" cellspacing="0" cellpadding="0">{rows}</table>>'
 
 
-def lay_out(diagram: Diagram) -> Layout:
+def lay_out(diagram: Diagram) -> DiagramGeometry:
     edges = diagram.edges
     lines = ["rankdir=LR; nodesep=0.16; ranksep=0.5; node [shape=plain]; edge [dir=none];"]
     lines += [f"{number} [label={_box(card)}];" for number, card in diagram.cards.items()]
@@ -64,4 +64,4 @@ def lay_out(diagram: Diagram) -> Layout:
     for number, (x, y) in centres.items():
         width, height = size_of(diagram.cards[number])
         corners[number] = x - width / 2, y - height / 2
-    return Layout(right - left, top - bottom, corners, curves)
+    return DiagramGeometry(right - left, top - bottom, corners, curves)

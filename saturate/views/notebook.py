@@ -12,7 +12,7 @@ from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import facts_of
 from saturate.ir.program import Program
 from saturate.ir.text.printer import describe
-from saturate.views.diagram import Card, Diagram, Row, printable
+from saturate.views.diagram import Card, CardRow, Diagram, printable
 from saturate.views.egraph import MAX_CLASSES
 from saturate.views.labels import WIDTH, counted, free_prefix, operation, type_and_range
 
@@ -57,9 +57,9 @@ def dag(outputs: Sequence[Expr]) -> Diagram:
         kind = type_and_range(node.type, facts_of(node))
         if node.args:
             text = operation(node.op, [f"{prefix}{numbers[x]}" if x.args else x for x in node.args])
-            title, row = f"{prefix}{number} {kind}", Row(text, tuple(numbers[arg] for arg in below))
+            title, row = f"{prefix}{number} {kind}", CardRow(text, tuple(numbers[arg] for arg in below))
         else:
-            title, row = kind, Row(describe(node, WIDTH))
+            title, row = kind, CardRow(describe(node, WIDTH))
         cards[number] = Card(title, "", (row,), node in results)
     hidden = len(numbers) - len(cards)
     return Diagram(

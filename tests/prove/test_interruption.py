@@ -10,7 +10,7 @@ import pytest
 
 import saturate as sat
 from extract.interruptible import interruptibly
-from saturate.prove.bitvectors import Solver
+from saturate.prove.bitvectors import BitVectorSolver
 from saturate.prove.budget import Budget
 from saturate.prove.solvers import ask_z3
 
@@ -24,7 +24,7 @@ def hashing(rounds, budget):
     key, state = sat.var("key", sat.u32), sat.var("state", sat.u32)
     for step in range(rounds):
         state = (state * state + step) ^ (state >> 13)
-    return Solver([state == 0x12345678, key == 1], budget)
+    return BitVectorSolver([state == 0x12345678, key == 1], budget)
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_large_circuit_is_solved_and_its_time_is_charged():
     for step in range(400):
         value = (value ^ step) + 1
     budget, start = Budget.of(FOR_EVER), time.thread_time()
-    solver = Solver([x == 7], budget, [value])
+    solver = BitVectorSolver([x == 7], budget, [value])
     assert solver.is_satisfiable()
     assert [solver.bits(value)] == list(sat.Program(value).evaluate(x=7))
     assert FOR_EVER - budget.left > time.thread_time() - start + 0.001

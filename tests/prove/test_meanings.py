@@ -16,7 +16,7 @@ from saturate.ir.operators import OPERATORS, operator
 from saturate.ir.sampling import same_values
 from saturate.ir.types import FLOATS, INTEGERS, TYPES, bool_, f16, f32, i8, i32, u8, u16, u32, u64
 from saturate.prove import cases
-from saturate.prove.bitvectors import Solver, by_bit_vectors
+from saturate.prove.bitvectors import BitVectorSolver, by_bit_vectors
 from saturate.prove.budget import Budget
 from saturate.prove.goal import FALSE, TRUE, Goal, is_approximate, normalized
 from saturate.prove.integers import by_integers
@@ -82,7 +82,7 @@ def _is_open(node, inputs):
 
 
 def _can_differ(pairs):
-    solver = Solver([], Budget.of(60), [side for pair in pairs for side in pair])
+    solver = BitVectorSolver([], Budget.of(60), [side for pair in pairs for side in pair])
     terms = solver.script.terms
     differences = " ".join(f"(distinct {terms[a]} {terms[b]})" for a, b in pairs)
     solver.require(f"(or false false {differences})")

@@ -66,7 +66,7 @@ HIP = Dialect(
 )
 
 
-class _Body:
+class _HipBody:
     def __init__(self, function: Function) -> None:
         self._function, self._target, self._writer = function, function.code.target, Writer(function, HIP)
         inputs = function.code.inputs
@@ -134,7 +134,7 @@ def write(function: Function) -> list[str]:
             f"HIP is for AMD GPUs, and {target.name} is no AMD GPU; choose rdna3, rdna4 or cdna3, "
             "or emit metal or llvm"
         )
-    body = _Body(function)
+    body = _HipBody(function)
     definition = body.definition()
     notes = [f"For --offload-arch={machine.processor}. Clang has the last word on the instructions."]
     if body.statements:

@@ -40,7 +40,7 @@ def _parameter(variable: Expr, name: str) -> str:
     return f"{_type(type_)}{promise} %{name}"
 
 
-class _Body:
+class _LlvmBody:
     def __init__(self, function: Function) -> None:
         self._function, self.lines = function, list[str]()
         self._is_for_amd = function.code.target.machine.processor.startswith("gfx")
@@ -140,7 +140,7 @@ class _Body:
 
 
 def write(function: Function) -> list[str]:
-    body, types = _Body(function), list(map(_type, function.types))
+    body, types = _LlvmBody(function), list(map(_type, function.types))
     results = list(map(body.value, function.structure()))
     returned, result = types[0], results[0]
     if results[1:]:

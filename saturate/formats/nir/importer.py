@@ -12,7 +12,7 @@ from saturate.errors import InputError, RuleError
 from saturate.formats.nir import conditions
 from saturate.formats.nir.matchable import spellings
 from saturate.formats.nir.opcodes import OPCODES
-from saturate.formats.nir.options import Options
+from saturate.formats.nir.options import CompilerOptions
 from saturate.formats.nir.syntax import Transform, Untranslatable, parse_transform
 from saturate.formats.nir.translate import translations
 from saturate.ir.expr import postorder
@@ -89,7 +89,7 @@ class _Reading(NamedTuple):
 class _Candidate:
     """An entry that translates."""
 
-    def __init__(self, index: int, entry: object, table: str, options: Options) -> None:
+    def __init__(self, index: int, entry: object, table: str, options: CompilerOptions) -> None:
         self._index, self._entry, self._table = index, entry, table
         self._transform: Transform = parse_transform(entry)
         self._words = {word for term in self._transform.search.walk() for word in term.conditions}
@@ -182,7 +182,7 @@ def rules_from_nir(
         raise InputError(f"options must map names to bools or integers, not {reprlib.repr(options)}")
 
     # Every entry is read before any is proved, so that a malformed one is reported at once.
-    driver, read = Options(values), []
+    driver, read = CompilerOptions(values), []
     for index, entry in enumerate(table):
         try:
             read.append((entry, _or_skipped(index, entry, partial(_Candidate, index, entry, name, driver))))

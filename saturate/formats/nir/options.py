@@ -34,7 +34,7 @@ def _parser() -> "Lark":
     return Lark(GRAMMAR, start="any", parser="lalr")
 
 
-class Options:
+class CompilerOptions:
     """A field or function that isn't given is 0, and an enumeration's constant is a bit of its own."""
 
     def __init__(self, values: Mapping[str, int]) -> None:

@@ -6,7 +6,18 @@ from dataclasses import replace
 
 from saturate.errors import TypingError, UnsupportedError
 from saturate.formats.pcode import floats
-from saturate.formats.pcode.values import BIT, Type, Value, coerce, integer, real, resize, truth, typed, view
+from saturate.formats.pcode.values import (
+    BIT,
+    PcodeType,
+    PcodeValue,
+    coerce,
+    integer,
+    real,
+    resize,
+    truth,
+    typed,
+    view,
+)
 from saturate.ir.expr import Expr, bitcast, cast, const
 from saturate.ir.functions import div, exp2, maximum, minimum, rcp, rem, select
 from saturate.ir.types import f32, i32, u32
@@ -27,53 +38,53 @@ _BITWISE: dict[str, Binary] = {"&": operator.and_, "|": operator.or_, "^": opera
 _ARITHMETIC: dict[str, Binary] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": div, "%": rem}
 
 
-def promoted(value: Value) -> Value:
+def promoted(value: PcodeValue) -> PcodeValue:
     """An operand of arithmetic: plain bits and odd widths count as 32 or 64 bits."""
     kind, width = value.type
     if kind == "bf":
         raise UnsupportedError("arithmetic on bf16 is not supported")
     if kind == "f" or (kind != "b" and width in (8, 16, 32, 64)):
         return value
-    return resize(value, Type("i" if kind == "i" else "u", 32 if width <= 32 else 64))
+    return resize(value, PcodeType("i" if kind == "i" else "u", 32 if width <= 32 else 64))
 
 
-def common_type(*values: Value) -> Type:
+def common_type(*values: PcodeValue) -> PcodeType:
     """The widest type: a float before an integer, and at one width unsigned before signed, as in C."""
 
-    def rank(value: Value) -> tuple[object, ...]:
+    def rank(value: PcodeValue) -> tuple[object, ...]:
         kind, width = value.type
         return not value.type.is_integer, not value.is_weak, width, kind != "i", kind
 
     return max(values, key=rank).type
 
 
-def unified(*values: Value) -> list[Expr]:
+def unified(*values: PcodeValue) -> list[Expr]:
     to = common_type(*values)
     return [coerce(value, to).expr for value in values]
 
 
-def choose(condition: Expr, a: Value, b: Value) -> Value:
-    return Value(common_type(a, b), select(condition, *unified(a, b)), a.is_weak and b.is_weak)
+def choose(condition: Expr, a: PcodeValue, b: PcodeValue) -> PcodeValue:
+    return PcodeValue(common_type(a, b), select(condition, *unified(a, b)), a.is_weak and b.is_weak)
 
 
-def unary(symbol: str, value: Value) -> Value:
+def unary(symbol: str, value: PcodeValue) -> PcodeValue:
     if symbol == "!":
-        return Value(BIT, ~truth(value))
+        return PcodeValue(BIT, ~truth(value))
     if symbol == "~":
         return resize(typed(~integer(value).expr), value.type)
     value = promoted(value)
-    return value if symbol == "+" else Value(value.type, -value.expr, value.is_weak)
+    return value if symbol == "+" else PcodeValue(value.type, -value.expr, value.is_weak)
 
 
-def binary(symbol: str, a: Value, b: Value) -> Value:
+def binary(symbol: str, a: PcodeValue, b: PcodeValue) -> PcodeValue:
     if symbol in LOGICAL:
-        return Value(BIT, LOGICAL[symbol](truth(a), truth(b)))
+        return PcodeValue(BIT, LOGICAL[symbol](truth(a), truth(b)))
     if symbol in _BITWISE:
-        return Value(common_type(a, b), _BITWISE[symbol](*unified(integer(a), integer(b))))
+        return PcodeValue(common_type(a, b), _BITWISE[symbol](*unified(integer(a), integer(b))))
     if symbol in COMPARISONS:
         if a.type.width != 1 or b.type.width != 1 or symbol not in ("==", "!="):
             a, b = (x if x.type.is_integer and x.type.width > 1 else promoted(x) for x in (a, b))
-        return Value(BIT, COMPARISONS[symbol](*unified(a, b)))
+        return PcodeValue(BIT, COMPARISONS[symbol](*unified(a, b)))
     a, b = promoted(a), promoted(b)
     if symbol in ("<<", ">>"):
         return shift(symbol, a, b)
@@ -88,24 +99,24 @@ def binary(symbol: str, a: Value, b: Value) -> Value:
         result = rcp(y)
     else:
         result = _ARITHMETIC[symbol](x, y)
-    return Value(to, result, all(v.is_weak or v.type.is_integer for v in (a, b)) and to.kind == "f")
+    return PcodeValue(to, result, all(v.is_weak or v.type.is_integer for v in (a, b)) and to.kind == "f")
 
 
-def shift(symbol: str, value: Value, amount: Value) -> Value:
+def shift(symbol: str, value: PcodeValue, amount: PcodeValue) -> PcodeValue:
     """Bits that leave are lost, whereas the IR's shifts count modulo the width."""
     x, count = integer(value).expr, integer(amount).expr
     count = cast(count, count.type.unsigned)
     shifted = x << cast(count, x.type) if symbol == "<<" else x >> cast(count, x.type)
     beyond = x >> x.type.bits - 1 if symbol == ">>" and x.type.is_signed else const(0, x.type)
-    return Value(value.type, select(count < x.type.bits, shifted, beyond))
+    return PcodeValue(value.type, select(count < x.type.bits, shifted, beyond))
 
 
-def exponent_of(value: Value) -> Expr:
+def exponent_of(value: PcodeValue) -> Expr:
     """An integer as the i32 exponent of `ldexp`."""
-    return limited(promoted(integer(value)).expr, Type("i", 32))
+    return limited(promoted(integer(value)).expr, PcodeType("i", 32))
 
 
-def limited(x: Expr, to: Type) -> Expr:
+def limited(x: Expr, to: PcodeType) -> Expr:
     """An integer converted with saturation."""
     low = -(1 << to.width - 1) if to.kind == "i" else 0
     high = low + (1 << to.width) - 1
@@ -113,7 +124,7 @@ def limited(x: Expr, to: Type) -> Expr:
     return cast(minimum(x, high) if high < x.type.max else x, to.dtype)
 
 
-def power(base: Value, exponent: Value) -> Value:
+def power(base: PcodeValue, exponent: PcodeValue) -> PcodeValue:
     if base.expr.value != 2:
         raise UnsupportedError("powers are supported only with the constant base 2")
     if not exponent.type.is_integer:
@@ -122,27 +133,27 @@ def power(base: Value, exponent: Value) -> Value:
     if base.type.is_integer:
         return shift("<<", promoted(typed(one)), promoted(exponent))
     n = exponent_of(exponent)
-    return Value(base.type, floats.ldexp(one, n), base.is_weak, power=None if n.bits is not None else n)
+    return PcodeValue(base.type, floats.ldexp(one, n), base.is_weak, power=None if n.bits is not None else n)
 
 
-def convert(value: Value, to: Type) -> Value:
+def convert(value: PcodeValue, to: PcodeType) -> PcodeValue:
     """A cast such as `32'F(x)`. It keeps the number, but to or from plain bits it keeps the bits."""
     source = value.type
     if source.kind == "bf" and to.kind == "f":
-        return Value(to, cast(bitcast(u32(value.expr) << 16, f32), to.dtype))
+        return PcodeValue(to, cast(bitcast(u32(value.expr) << 16, f32), to.dtype))
     if (source.is_integer and to.is_integer) or ("b" in (source.kind, to.kind) and source.width == to.width):
         return view(value, to)
     if to.kind == "f" and source.kind != "b":
         return replace(value, type=to, expr=cast(promoted(value).expr, to.dtype), is_weak=False)
     if source.kind == "f" and to.kind in ("i", "u") and to.width > 1:
         whole = floats.to_integer(real(value), to.dtype)
-        return Value(to, limited(whole, to))
+        return PcodeValue(to, limited(whole, to))
     raise TypingError(f"there is no conversion from {source} to {to}")
 
 
-def sign_extended(value: Value, width: Value) -> Value:
+def sign_extended(value: PcodeValue, width: PcodeValue) -> PcodeValue:
     """The low `width` bits as a signed number."""
-    x = view(value, Type("i", promoted(integer(value)).type.width)).expr
-    kept = limited(promoted(integer(width)).expr, Type("u", 8))
+    x = view(value, PcodeType("i", promoted(integer(value)).type.width)).expr
+    kept = limited(promoted(integer(width)).expr, PcodeType("u", 8))
     spare = cast(x.type.bits - minimum(i32(kept), x.type.bits), x.type)
     return typed(select(kept == 0, 0, x << spare >> spare))

@@ -31,8 +31,8 @@ from saturate.formats.pcode.syntax import Node, name_of
 from saturate.formats.pcode.values import (
     BIT,
     U32,
-    Type,
-    Value,
+    PcodeType,
+    PcodeValue,
     concatenate,
     integer,
     parse_type,
@@ -96,10 +96,10 @@ class Evaluator(ABC):
         self.steps = self.depth = 0
 
     @abstractmethod
-    def inline(self, function: Lambda, args: Sequence[Held], expected: Type | None) -> Held: ...
+    def inline(self, function: Lambda, args: Sequence[Held], expected: PcodeType | None) -> Held: ...
 
     @abstractmethod
-    def run_opcode(self, name: str, args: Sequence[Held]) -> Value: ...
+    def run_opcode(self, name: str, args: Sequence[Held]) -> PcodeValue: ...
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -108,17 +108,17 @@ class Evaluator(ABC):
         if self.depth > MAX_DEPTH:
             raise UnsupportedError(f"expressions, blocks and calls nest more than {MAX_DEPTH} deep")
 
-    def evaluate(self, node: Node, expected: Type | None = None) -> Held:
+    def evaluate(self, node: Node, expected: PcodeType | None = None) -> Held:
         self.depth += 1
         self.spend()
         result: Held = getattr(self, f"_{node.data}")(node, expected)
         self.depth -= 1
-        return self.folded(result) if isinstance(result, Value) else result
+        return self.folded(result) if isinstance(result, PcodeValue) else result
 
-    def folded(self, value: Value) -> Value:
+    def folded(self, value: PcodeValue) -> PcodeValue:
         return replace(value, expr=self.fold(value.expr))
 
-    def value(self, node: Node, expected: Type | None = None) -> Value:
+    def value(self, node: Node, expected: PcodeType | None = None) -> PcodeValue:
         return self.resolve(self.evaluate(node, expected), expected)
 
     def condition(self, node: Node) -> Expr:
@@ -139,8 +139,8 @@ class Evaluator(ABC):
             )
         return bounds[0], bounds[-1]
 
-    def resolve(self, held: Held, expected: Type | None = None) -> Value:
-        if isinstance(held, Value):
+    def resolve(self, held: Held, expected: PcodeType | None = None) -> PcodeValue:
+        if isinstance(held, PcodeValue):
             return held
         if isinstance(held, Wide):
             raise UnsupportedError(f"this use of a {held.type.width}-bit value is not supported")
@@ -151,24 +151,24 @@ class Evaluator(ABC):
         if held.top >= 32 or held.is_flag or not held.is_register:
             return self.folded(held.whole())
         to = expected or U32
-        return self.folded(held.read(0, Type(to.kind, max(to.width, 32)) if to.is_integer else to))
+        return self.folded(held.read(0, PcodeType(to.kind, max(to.width, 32)) if to.is_integer else to))
 
-    def together(self, operands: Sequence[Held], expected: Type | None) -> list[Value]:
+    def together(self, operands: Sequence[Held], expected: PcodeType | None) -> list[PcodeValue]:
         """The operands' values. Untyped registers take the type of the others, or else the expected one."""
-        known = [x for x in operands if isinstance(x, Value)]
+        known = [x for x in operands if isinstance(x, PcodeValue)]
         peers = [x for x in known if x.expr.bits is None] or ([] if expected else known)
         if peers:
             expected = values.F32 if all(x.is_weak for x in peers) else common_type(*peers)
         return [self.resolve(operand, expected) for operand in operands]
 
-    def field(self, held: Held, low: int, width: int) -> Value:
+    def field(self, held: Held, low: int, width: int) -> PcodeValue:
         if isinstance(held, Fields):
-            return held.read(low, Type("b", width))
+            return held.read(low, PcodeType("b", width))
         return (
             held.field(low, width) if isinstance(held, Wide) else values.field(self.resolve(held), low, width)
         )
 
-    def operate(self, symbol: str, left: Held, right: Held, expected: Type | None) -> Held:
+    def operate(self, symbol: str, left: Held, right: Held, expected: PcodeType | None) -> Held:
         if isinstance(left, Wide) or isinstance(right, Wide):
             a, b = (x if isinstance(x, Wide) else self.resolve(x) for x in (left, right))
             return wide_binary(symbol, a, b)
@@ -178,15 +178,15 @@ class Evaluator(ABC):
             operands = self.together([left, right], expected)
         return self.folded(self.rounded(binary(symbol, *operands)))
 
-    def rounded(self, result: Value) -> Value:
+    def rounded(self, result: PcodeValue) -> PcodeValue:
         if result.type.kind == "f" and self.rounding is not NEAREST_EVEN:
             raise UnsupportedError("only f32_to_f16 is supported with a ROUND_MODE other than nearest even")
         return result
 
-    def _number(self, node: Node, _: Type | None) -> Held:
+    def _number(self, node: Node, _: PcodeType | None) -> Held:
         return values.literal(str(node.children[0]))
 
-    def _name(self, node: Node, _: Type | None) -> Held:
+    def _name(self, node: Node, _: PcodeType | None) -> Held:
         name = str(node.children[0])
         check_within_lane(name)
         if name == "ROUND_MODE":
@@ -201,7 +201,7 @@ class Evaluator(ABC):
             )
         return initial(name)
 
-    def _view(self, node: Node, _: Type | None) -> Held:
+    def _view(self, node: Node, _: PcodeType | None) -> Held:
         base, suffix = node.children[0], str(node.children[1])
         if setting := self.constants.get(f"{name_of(base)}.{suffix}"):
             return setting
@@ -212,7 +212,7 @@ class Evaluator(ABC):
             return held.read(0, to)
         return view(held.field(0, to.width) if isinstance(held, Wide) else self.resolve(held), to)
 
-    def _index(self, node: Node, _: Type | None) -> Held:
+    def _index(self, node: Node, _: PcodeType | None) -> Held:
         if name := lane_bit(node):
             return self.resolve(self.names.get(name) or initial(name))
         held, position = self.evaluate(node.children[0]), integer(self.value(node.children[1]))
@@ -227,8 +227,8 @@ class Evaluator(ABC):
             raise InputError(f"{array.name} has {len(array.items)} elements, and none at {position}")
         return position
 
-    def _element(self, array: Array, position: Value) -> Held:
-        def read(index: int) -> Value:
+    def _element(self, array: Array, position: PcodeValue) -> Held:
+        def read(index: int) -> PcodeValue:
             item = array.items[index]
             return item.read(0, array.type) if isinstance(item, Fields) else item
 
@@ -240,32 +240,32 @@ class Evaluator(ABC):
             result = choose(binary("==", position, values.literal(f"{index}U")).expr, read(index), result)
         return result
 
-    def _slice(self, node: Node, _: Type | None) -> Held:
+    def _slice(self, node: Node, _: PcodeType | None) -> Held:
         held, (high, low) = self.evaluate(node.children[0]), self.span(node)
         if high < low:
             self.spend(low - high)
             return concatenate([self.field(held, bit, 1) for bit in range(low, high - 1, -1)])
         return self.field(held, low, high - low + 1)
 
-    def _concatenation(self, node: Node, _: Type | None) -> Held:
+    def _concatenation(self, node: Node, _: PcodeType | None) -> Held:
         return concatenate([self.value(part) for part in reversed(node.children)])
 
-    def _cast(self, node: Node, _: Type | None) -> Held:
+    def _cast(self, node: Node, _: PcodeType | None) -> Held:
         to, operand = parse_type(str(node.children[0])), node.children[1]
         held = self.evaluate(operand)
         if to.width > 64:
             return widen(held if isinstance(held, Wide) else self.resolve(held), to)
         if isinstance(held, Wide):
-            return view(held.field(0, integer(Value(to, held.low)).type.width), to)
+            return view(held.field(0, integer(PcodeValue(to, held.low)).type.width), to)
         if operand.data == "number" and "0x" in str(operand.children[0]):  # a bit pattern, even for a float
             return view(self.resolve(held), to)
         return self.rounded(convert(self.resolve(held, values.F32 if to.kind == "f" else None), to))
 
-    def _prefix(self, node: Node, expected: Type | None) -> Held:
+    def _prefix(self, node: Node, expected: PcodeType | None) -> Held:
         symbol = str(node.children[0])
         return unary(symbol, self.value(node.children[1], None if symbol == "!" else expected))
 
-    def _chain(self, node: Node, expected: Type | None) -> Held:
+    def _chain(self, node: Node, expected: PcodeType | None) -> Held:
         first, *rest = node.children
         expected = None if rest[0] in COMPARISONS or rest[0] in LOGICAL else expected
         result = self.evaluate(first, expected)
@@ -279,12 +279,12 @@ class Evaluator(ABC):
                 result = typed(is_it if symbol == "==" else ~is_it)
         return result
 
-    def _choice(self, node: Node, expected: Type | None) -> Held:
+    def _choice(self, node: Node, expected: PcodeType | None) -> Held:
         condition = self.condition(node.children[0])
         arms = [self.evaluate(arm, expected) for arm in node.children[1:]]
         return choose(condition, *self.together(arms, expected))
 
-    def _call(self, node: Node, expected: Type | None) -> Held:
+    def _call(self, node: Node, expected: PcodeType | None) -> Held:
         name, operands = str(node.children[0]), node.children[1:]
         defined, function = self.names.get(name), builtin(name, self.rounding, self.ieee)
         if isinstance(defined, Lambda):

@@ -20,8 +20,8 @@ from saturate.formats.pcode.arithmetic import (
 )
 from saturate.formats.pcode.values import (
     F32,
-    Type,
-    Value,
+    PcodeType,
+    PcodeValue,
     coerce,
     integer,
     parse_type,
@@ -52,33 +52,33 @@ CONSTANTS = {
 }
 
 
-class Function(NamedTuple):
+class Builtin(NamedTuple):
     arity: int
-    compute: Callable[..., Value]
-    operand: Type | None = None
+    compute: Callable[..., PcodeValue]
+    operand: PcodeType | None = None
     """The type at which it reads an untyped register, if it has one of its own."""
 
 
-def _on_floats(compute: Callable[..., Expr], arity: int = 1) -> Function:
-    return Function(arity, lambda *args: typed(compute(*[real(typed(x)) for x in unified(*_numbers(args))])))
+def _on_floats(compute: Callable[..., Expr], arity: int = 1) -> Builtin:
+    return Builtin(arity, lambda *args: typed(compute(*[real(typed(x)) for x in unified(*_numbers(args))])))
 
 
-def _asking(compute: Callable[[Expr], Expr]) -> Function:
+def _asking(compute: Callable[[Expr], Expr]) -> Builtin:
     """A question about a float, whose answer's type says nothing of the operand's."""
     return _on_floats(compute)._replace(operand=F32)
 
 
-def _on_numbers(compute: Callable[..., Expr], arity: int) -> Function:
-    return Function(arity, lambda *args: typed(compute(*unified(*_numbers(args)))))
+def _on_numbers(compute: Callable[..., Expr], arity: int) -> Builtin:
+    return Builtin(arity, lambda *args: typed(compute(*unified(*_numbers(args)))))
 
 
-def _numbers(args: tuple[Value, ...]) -> list[Value]:
+def _numbers(args: tuple[PcodeValue, ...]) -> list[PcodeValue]:
     return [promoted(arg) for arg in args]
 
 
-def _signext(value: Value) -> Value:
+def _signext(value: PcodeValue) -> PcodeValue:
     width = integer(value).type.width
-    return view(view(value, Type("i", width)), Type("i", 32 if width <= 32 else 64))
+    return view(view(value, PcodeType("i", width)), PcodeType("i", 32 if width <= 32 else 64))
 
 
 FUNCTIONS = {
@@ -97,8 +97,8 @@ FUNCTIONS = {
     "log2": _on_floats(ir.log2),
     "sin": _on_floats(ir.sin),
     "cos": _on_floats(floats.cos),
-    "pow": Function(2, power),
-    "ldexp": Function(2, lambda x, n: typed(floats.ldexp(real(x), exponent_of(n)))),
+    "pow": Builtin(2, power),
+    "ldexp": Builtin(2, lambda x, n: typed(floats.ldexp(real(x), exponent_of(n)))),
     "sign": _asking(floats.sign),
     "exponent": _asking(floats.exponent),
     "mantissa": _on_floats(floats.mantissa),
@@ -109,8 +109,8 @@ FUNCTIONS = {
     "isDENORM": _asking(floats.is_subnormal),
     "isEven": _on_numbers(lambda x: floats.is_even(x) if x.type.is_float else x & 1 == 0, 1),
     "cvtToQuietNAN": _on_floats(lambda x: x),  # all NaNs are one value in the IR
-    "signext": Function(1, _signext),
-    "signext_from_bit": Function(2, sign_extended),
+    "signext": Builtin(1, _signext),
+    "signext_from_bit": Builtin(2, sign_extended),
 }
 
 _TYPE = r"(?:bf|[fiu])\d+"
@@ -120,7 +120,7 @@ _CONVERSIONS = [
 ]
 
 
-def builtin(name: str, rounding: Expr, ieee: bool) -> Function | None:
+def builtin(name: str, rounding: Expr, ieee: bool) -> Builtin | None:
     """The function of that name. Only `f32_to_f16` heeds the rounding mode."""
     if ieee and name == "cvtToQuietNAN":  # in this mode a later `min` or `max` can tell the difference
         return _on_floats(floats.quieted)
@@ -129,7 +129,7 @@ def builtin(name: str, rounding: Expr, ieee: bool) -> Function | None:
         return FUNCTIONS.get(name)
     source, target = parse_type(found["source"]), found["to"]
 
-    def compute(operand: Value) -> Value:
+    def compute(operand: PcodeValue) -> PcodeValue:
         value = coerce(operand, source)
         if target.endswith("norm"):
             return typed(floats.to_normalized(real(value), i16 if target == "snorm" else u16))
@@ -139,7 +139,7 @@ def builtin(name: str, rounding: Expr, ieee: bool) -> Function | None:
         if to.kind == "bf" or (source.kind == "f" and to.width < 16):
             raise UnsupportedError(f"{name} is not supported: AMD's pseudocode doesn't say how it rounds")
         if source.is_integer and to.is_integer:
-            return Value(to, limited(promoted(value).expr, to))
+            return PcodeValue(to, limited(promoted(value).expr, to))
         return convert(value, to)
 
-    return Function(1, compute, source)
+    return Builtin(1, compute, source)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from saturate.errors import UnsupportedError
 from saturate.formats.pcode.arithmetic import COMPARISONS, LOGICAL
 from saturate.formats.pcode.syntax import Node, name_of
-from saturate.formats.pcode.values import Type, parse_type
+from saturate.formats.pcode.values import PcodeType, parse_type
 
 
-def expected_types(block: Node) -> dict[str, Type]:
+def expected_types(block: Node) -> dict[str, PcodeType]:
     """For each name, the type that a later statement expects of it."""
-    expected: dict[str, Type] = {}
+    expected: dict[str, PcodeType] = {}
     for node in reversed(list(block.iter_subtrees_topdown())):  # type: ignore[no-untyped-call]
         if node.data == "view":
             _expect(expected, node.children[0], _written_type(node))
@@ -20,13 +20,13 @@ def expected_types(block: Node) -> dict[str, Type]:
     return expected
 
 
-def _written_type(node: Node) -> Type | None:
+def _written_type(node: Node) -> PcodeType | None:
     with suppress(UnsupportedError):  # reported with its line if the statement runs
         return parse_type(str(node.children[1])) if node.data == "view" else None
     return None
 
 
-def _expect(expected: dict[str, Type], root: Node, type_: Type | None) -> None:
+def _expect(expected: dict[str, PcodeType], root: Node, type_: PcodeType | None) -> None:
     pending = [root]
     while type_ and pending:
         node = pending.pop()

@@ -5,7 +5,7 @@ from typing import Any
 
 from saturate.errors import InputError, SaturateError, UnsupportedError
 from saturate.formats.pcode.isa import architecture, opcode_name, opcode_text, opcodes
-from saturate.formats.pcode.statements import Interpreter
+from saturate.formats.pcode.statements import StatementRunner
 from saturate.formats.pcode.storage import INSTRUCTION_FIELDS, LANE, REGISTERS, Fields
 from saturate.ir.expr import Expr, bitcast, cast, substitute, var, variables
 from saturate.ir.program import Program
@@ -41,7 +41,7 @@ def from_pcode(text: str, name: str = "pcode", arch: str = "rdna3", *, ieee: boo
     if not isinstance(text, str):
         raise InputError(f"pseudocode is text, not {type(text).__name__}")
     arch = architecture(arch)
-    interpreter = Interpreter(lambda opcode: opcode_text(opcode, arch), ieee)
+    interpreter = StatementRunner(lambda opcode: opcode_text(opcode, arch), ieee)
     names = interpreter.run(text, {})
     written = {
         key: held

@@ -20,7 +20,7 @@ from saturate.formats.pcode.storage import (
     merge,
 )
 from saturate.formats.pcode.syntax import Node, name_of, parse
-from saturate.formats.pcode.values import BIT, Type, Value, coerce, parse_type, typed
+from saturate.formats.pcode.values import BIT, PcodeType, PcodeValue, coerce, parse_type, typed
 from saturate.formats.pcode.wide import Wide
 from saturate.ir.expr import Expr, const
 from saturate.ir.types import bool_, i64
@@ -36,17 +36,17 @@ type Path = tuple[Expr, dict[str, Held]]
 class _Frame:
     """The state of one run of an opcode or lambda."""
 
-    expected: dict[str, Type]
-    declared: dict[str, Type] = field(default_factory=dict)
+    expected: dict[str, PcodeType]
+    declared: dict[str, PcodeType] = field(default_factory=dict)
     outer: frozenset[str] | None = None
     """In a lambda, the names that belong to its caller."""
-    result_type: Type | None = None
+    result_type: PcodeType | None = None
     reached: Expr = field(default_factory=lambda: ALWAYS)
     breaks: list[Path] | None = None
     returns: list[tuple[Expr, Held]] = field(default_factory=list)
 
 
-class Interpreter(Evaluator):
+class StatementRunner(Evaluator):
     def __init__(self, opcode_text: Callable[[str], str], ieee: bool) -> None:
         super().__init__(ieee)
         self.opcode_text = opcode_text
@@ -68,7 +68,7 @@ class Interpreter(Evaluator):
         self.names, self.frame, self.line = caller
         return names
 
-    def run_opcode(self, name: str, args: Sequence[Held]) -> Value:
+    def run_opcode(self, name: str, args: Sequence[Held]) -> PcodeValue:
         text = self.opcode_text(name)
         sources: dict[str, Held] = {f"S{number}": arg for number, arg in enumerate(args)}
         # No register of the caller may stand in for a missing argument.
@@ -79,7 +79,7 @@ class Interpreter(Evaluator):
             raise type(error)(f"in {name}, {error}") from None
         return self.resolve(names.get("D0[laneId]") or names["D0"])
 
-    def inline(self, function: Lambda, args: Sequence[Held], expected: Type | None) -> Held:
+    def inline(self, function: Lambda, args: Sequence[Held], expected: PcodeType | None) -> Held:
         caller = self.names, self.frame, self.line
         self.callers.append(self.names)
         visible = self.callers[function.level]
@@ -122,7 +122,7 @@ class Interpreter(Evaluator):
             for key in {**self.names, **names}:
                 a, b = names.get(key) or initial(key), self.names.get(key) or initial(key)
                 merged = merge(key, condition, a, b)
-                self.names[key] = self.folded(merged) if isinstance(merged, Value) else merged
+                self.names[key] = self.folded(merged) if isinstance(merged, PcodeValue) else merged
 
     def _branch(self, node: Node) -> None:
         frame, parts, line, rounding = self.frame, node.children, self.line, self.rounding
@@ -241,14 +241,14 @@ class Interpreter(Evaluator):
         held = self.names.get(name_of(target.children[0]) or "") if target.data == "index" else None
         return held if isinstance(held, Array) else None
 
-    def _type_of(self, target: Node) -> Type | None:
+    def _type_of(self, target: Node) -> PcodeType | None:
         if array := self._array(target):
             return array.type
         if lane_bit(target) or name_of(target) == "SCC":
             return BIT
         if target.data in ("index", "slice"):
             high, low = self.span(target)
-            return Type("b", abs(high - low) + 1)
+            return PcodeType("b", abs(high - low) + 1)
         if target.data == "view":
             return parse_type(str(target.children[1]))
         return self.frame.declared.get(name_of(target) or "")
@@ -284,7 +284,7 @@ class Interpreter(Evaluator):
             self._store(part, self.field(held, low, to.width))
             low += to.width
 
-    def _write(self, target: Node, value: Value) -> None:
+    def _write(self, target: Node, value: PcodeValue) -> None:
         """Assign to some bits of a name."""
         low, width = 0, value.type.width
         while not (name := lane_bit(target) or name_of(target)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from saturate.errors import InputError, UnsupportedError
 from saturate.formats.pcode.arithmetic import choose
 from saturate.formats.pcode.syntax import Node
-from saturate.formats.pcode.values import BIT, Type, Value, concatenate, field, typed, view
+from saturate.formats.pcode.values import BIT, PcodeType, PcodeValue, concatenate, field, typed, view
 from saturate.formats.pcode.wide import Wide
 from saturate.ir.expr import Expr, var
 from saturate.ir.types import bool_, u32, u64
@@ -25,9 +25,9 @@ class Fields:
     """Values by their lowest bit. In a register the other bits are inputs; elsewhere they are undefined."""
 
     name: str
-    pieces: tuple[tuple[int, Value], ...] = ()
+    pieces: tuple[tuple[int, PcodeValue], ...] = ()
     is_register: bool = False
-    type: Type | None = None
+    type: PcodeType | None = None
     """The type of the whole, if it was declared or once assigned whole."""
 
     @property
@@ -38,7 +38,7 @@ class Fields:
     def is_flag(self) -> bool:
         return self.name == "SCC" or self.name.endswith(LANE)
 
-    def write(self, low: int, value: Value) -> Fields:
+    def write(self, low: int, value: PcodeValue) -> Fields:
         high, pieces = low + value.type.width, [(low, value)]
         for start, piece in self.pieces:
             end = start + piece.type.width
@@ -51,22 +51,22 @@ class Fields:
                 pieces.append((high, field(piece, high - start, end - high)))
         return replace(self, pieces=tuple(sorted(pieces, key=lambda pair: pair[0])))
 
-    def read(self, low: int, to: Type) -> Value:
+    def read(self, low: int, to: PcodeType) -> PcodeValue:
         parts, at, high = [], low, low + to.width
         for start, piece in self.pieces:
             if start == low and piece.type == to:
                 return view(piece, to)
             first, end = max(start, low), min(start + piece.type.width, high)
             if first < end:
-                parts += [self._initial(at, Type("b", first - at))] if at < first else []
+                parts += [self._initial(at, PcodeType("b", first - at))] if at < first else []
                 parts.append(field(piece, first - start, end - first))
                 at = end
         if not parts:
             return self._initial(low, to)
-        parts += [self._initial(at, Type("b", high - at))] if at < high else []
+        parts += [self._initial(at, PcodeType("b", high - at))] if at < high else []
         return view(concatenate(parts), to)
 
-    def whole(self) -> Value:
+    def whole(self) -> PcodeValue:
         """The bits up to the highest that was written; in a register, up to a whole 8, 16, 32 or 64."""
         if not self.pieces:
             return self._initial(0, BIT)
@@ -76,9 +76,9 @@ class Fields:
         if len(self.pieces) == 1 and low == 0 and (first.type.kind != "b" or self.is_flag):
             return first
         width = max(8, 1 << (self.top - 1).bit_length()) if self.is_register else self.top
-        return self.read(0, Type("b", width))
+        return self.read(0, PcodeType("b", width))
 
-    def _initial(self, low: int, to: Type) -> Value:
+    def _initial(self, low: int, to: PcodeType) -> PcodeValue:
         """Bits never written. They come from variables that `inputs` later makes one for each register."""
         high = low + to.width
         if not self.is_register:
@@ -90,15 +90,15 @@ class Fields:
         if high > 64:
             raise UnsupportedError(f"operands of more than 64 bits, such as {self.name}, are not supported")
         if low == 0 and to.width in (16, 32, 64) and to.kind != "b":
-            return Value(to, var(self.name, to.dtype))
+            return PcodeValue(to, var(self.name, to.dtype))
         return view(field(typed(var(self.name, u32 if high <= 32 else u64)), low, to.width), to)
 
 
 @dataclass(frozen=True, eq=False)
 class Array:
     name: str
-    type: Type
-    items: tuple[Value | Fields, ...]
+    type: PcodeType
+    items: tuple[PcodeValue | Fields, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class Lambda:
     """How many calls were under way where it was defined. It sees the names of that place."""
 
 
-type Held = Value | Wide | Fields | Array | Lambda
+type Held = PcodeValue | Wide | Fields | Array | Lambda
 
 
 def initial(name: str) -> Fields:
@@ -118,7 +118,7 @@ def initial(name: str) -> Fields:
 
 
 def as_fields(name: str, held: Held) -> Fields:
-    if isinstance(held, Value):
+    if isinstance(held, PcodeValue):
         return Fields(name, ((0, held),), type=held.type)
     if not isinstance(held, Fields):
         raise UnsupportedError(f"{name} can't be assigned in part")
@@ -129,17 +129,19 @@ def merge(name: str, condition: Expr, a: Held, b: Held) -> Held:
     """What a name holds where two paths meet: `a` if the condition is true."""
     if a is b:
         return a
-    if isinstance(a, Value) and isinstance(b, Value):
+    if isinstance(a, PcodeValue) and isinstance(b, PcodeValue):
         return choose(condition, a, b)
     if isinstance(a, Array) and isinstance(b, Array) and (a.type, len(a.items)) == (b.type, len(b.items)):
         pairs = zip(a.items, b.items, strict=True)
         return replace(a, items=tuple(_merge_items(name, condition, x, y) for x, y in pairs))
-    if isinstance(a, Value | Fields) and isinstance(b, Value | Fields):
+    if isinstance(a, PcodeValue | Fields) and isinstance(b, PcodeValue | Fields):
         return _merge_fields(condition, as_fields(name, a), as_fields(name, b))
     return Fields(name)
 
 
-def _merge_items(name: str, condition: Expr, a: Value | Fields, b: Value | Fields) -> Value | Fields:
+def _merge_items(
+    name: str, condition: Expr, a: PcodeValue | Fields, b: PcodeValue | Fields
+) -> PcodeValue | Fields:
     return a if a is b else _merge_fields(condition, as_fields(name, a), as_fields(name, b))
 
 
@@ -151,7 +153,7 @@ def _merge_fields(condition: Expr, a: Fields, b: Fields) -> Fields:
         edges |= {0, 32, 64} if max(edges, default=0) > 32 else {0, 32}
     pieces = []
     for low, high in itertools.pairwise(sorted(edges)):
-        to = spans.get((low, high), Type("b", high - low))
+        to = spans.get((low, high), PcodeType("b", high - low))
         try:
             pieces.append((low, choose(condition, a.read(low, to), b.read(low, to))))
         except InputError:

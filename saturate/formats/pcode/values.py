@@ -14,7 +14,7 @@ from saturate.ir.expr import Expr, bitcast, cast, const
 from saturate.ir.types import DType, bool_, dtype, f64
 
 
-class Type(NamedTuple):
+class PcodeType(NamedTuple):
     kind: str
     """`i`, `u`, `f`, `b` for plain bits, or `bf` for bfloat16, which is only stored and converted."""
     width: int
@@ -37,21 +37,27 @@ class Type(NamedTuple):
         return dtype(f"{self.kind if self.kind in ('i', 'f') else 'u'}{bits}")
 
 
-BIT, I32, U32, F32, F64 = Type("u", 1), Type("i", 32), Type("u", 32), Type("f", 32), Type("f", 64)
+BIT, I32, U32, F32, F64 = (
+    PcodeType("u", 1),
+    PcodeType("i", 32),
+    PcodeType("u", 32),
+    PcodeType("f", 32),
+    PcodeType("f", 64),
+)
 
 
-def parse_type(text: str) -> Type:
+def parse_type(text: str) -> PcodeType:
     """A type written as `u32` or as `32'U`."""
     if found := re.fullmatch(r"(bf|[biuf])([1-9]\d{0,3})", "".join(reversed(text.lower().split("'")))):
-        type_ = Type(found[1], int(found[2]))
+        type_ = PcodeType(found[1], int(found[2]))
         if type_.is_integer or str(type_) in ("f16", "f32", "f64", "bf16"):
             return type_
     raise UnsupportedError(f"the type {text} is not supported")
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
-    type: Type
+class PcodeValue:
+    type: PcodeType
     expr: Expr
     is_weak: bool = False
     """A float written without a width, which takes the width of what it meets."""
@@ -59,11 +65,11 @@ class Value:
     """The i32 `n` if this is `2.0 ** n`: a product with it is exact even where the power overflows."""
 
 
-def typed(expr: Expr) -> Value:
-    return Value(BIT if expr.type is bool_ else Type(expr.type.name[0], expr.type.bits), expr)
+def typed(expr: Expr) -> PcodeValue:
+    return PcodeValue(BIT if expr.type is bool_ else PcodeType(expr.type.name[0], expr.type.bits), expr)
 
 
-def literal(text: str) -> Value:
+def literal(text: str) -> PcodeValue:
     size, _, number = text.rpartition("'")
     is_hex = number.startswith("0x")
     digits = number.rstrip("UL" if is_hex else "ULF")
@@ -72,62 +78,62 @@ def literal(text: str) -> Value:
         if suffix not in ("", "F"):
             raise TypingError(f"{text} is a float with an integer's suffix")
         type_ = parse_type(f"f{size or (32 if suffix else 64)}")
-        return Value(type_, const(float(digits), type_.dtype), is_weak=not (size or suffix))
+        return PcodeValue(type_, const(float(digits), type_.dtype), is_weak=not (size or suffix))
     value = int(digits, 16 if is_hex else 10)
     width = int(size) if size else 64 if "LL" in suffix or value >> (32 if is_hex or suffix else 31) else 32
     if not width or value >> width:
         raise TypingError(f"{text} does not fit in {width} bits")
-    type_ = Type("u" if "U" in suffix or value >> width - 1 else "i", width)
-    return Value(type_, const(value, type_.dtype))
+    type_ = PcodeType("u" if "U" in suffix or value >> width - 1 else "i", width)
+    return PcodeValue(type_, const(value, type_.dtype))
 
 
-def integer(value: Value) -> Value:
+def integer(value: PcodeValue) -> PcodeValue:
     if not value.type.is_integer:
         raise TypingError(f"an integer is needed here, not {value.type}")
     return value
 
 
-def real(value: Value) -> Expr:
+def real(value: PcodeValue) -> Expr:
     if value.type.kind != "f":
         raise TypingError(f"an f16, f32 or f64 is needed here, not {value.type}")
     return value.expr
 
 
-def truth(value: Value) -> Expr:
+def truth(value: PcodeValue) -> Expr:
     return value.expr if value.type.width == 1 else integer(value).expr != 0
 
 
-def resize(value: Value, to: Type) -> Value:
+def resize(value: PcodeValue, to: PcodeType) -> PcodeValue:
     """An integer truncated, or extended by its own sign."""
     x = integer(value).expr
     if to.width == 1:
-        return Value(to, x if x.type is bool_ else x & 1 != 0)
+        return PcodeValue(to, x if x.type is bool_ else x & 1 != 0)
     x = -cast(x, to.dtype) if value.type == ("i", 1) else cast(x, to.dtype)
     fits = value.type == to or (value.type.kind != "i" and value.type.width <= to.width - (to.kind == "i"))
     if (spare := to.dtype.bits - to.width) and not fits:
         x = x << spare >> spare if to.kind == "i" else x & (1 << to.width) - 1
-    return Value(to, x)
+    return PcodeValue(to, x)
 
 
-def bits(value: Value) -> Value:
-    to = Type("b", value.type.width)
-    return resize(value, to) if value.type.is_integer else Value(to, bitcast(value.expr, to.dtype))
+def bits(value: PcodeValue) -> PcodeValue:
+    to = PcodeType("b", value.type.width)
+    return resize(value, to) if value.type.is_integer else PcodeValue(to, bitcast(value.expr, to.dtype))
 
 
-def view(value: Value, to: Type) -> Value:
+def view(value: PcodeValue, to: PcodeType) -> PcodeValue:
     """`value.type`: the low bits as another type. An integer is extended if it has too few."""
     if value.type == to:
-        return Value(to, value.expr)
+        return PcodeValue(to, value.expr)
     if to.is_integer:
         return resize(value if value.type.is_integer else bits(value), to)
     if value.is_weak and to.kind == "f":
-        return Value(to, cast(value.expr, to.dtype))
+        return PcodeValue(to, cast(value.expr, to.dtype))
     if value.type.width < to.width or not value.type.is_integer:
         raise TypingError(f"{value.type} can't be read as {to}; convert it")
-    return Value(to, bitcast(resize(value, Type("b", to.width)).expr, to.dtype))
+    return PcodeValue(to, bitcast(resize(value, PcodeType("b", to.width)).expr, to.dtype))
 
 
-def coerce(value: Value, to: Type) -> Value:
+def coerce(value: PcodeValue, to: PcodeType) -> PcodeValue:
     """The value as an assignment converts it."""
     source = value.type
     if source == to or (source.is_integer and to.is_integer):
@@ -136,26 +142,26 @@ def coerce(value: Value, to: Type) -> Value:
         return view(value, to)
     widens = source.kind == "f" and (value.is_weak or source.width < to.width)
     if to.kind == "f" and (widens or (source.is_integer and value.expr.bits is not None)):
-        return Value(to, cast(value.expr, to.dtype))
+        return PcodeValue(to, cast(value.expr, to.dtype))
     raise TypingError(f"{source} is used as {to}; convert it")
 
 
-def field(value: Value, low: int, width: int) -> Value:
+def field(value: PcodeValue, low: int, width: int) -> PcodeValue:
     if low + width > value.type.width:
         raise TypingError(f"{value.type} has no bit {low + width - 1}")
     word = bits(value).expr
-    return resize(typed(word >> low if low else word), Type("b", width))
+    return resize(typed(word >> low if low else word), PcodeType("b", width))
 
 
-def concatenate(parts: Sequence[Value]) -> Value:
+def concatenate(parts: Sequence[PcodeValue]) -> PcodeValue:
     """The parts' bits side by side, the first lowest."""
-    to, low, placed = Type("b", sum(part.type.width for part in parts)), 0, []
+    to, low, placed = PcodeType("b", sum(part.type.width for part in parts)), 0, []
     for part in parts:
         word = cast(bits(part).expr, to.dtype)
         placed.append(word << low if low else word)
         low += part.type.width
-    return Value(to, reduce(operator.or_, placed))
+    return PcodeValue(to, reduce(operator.or_, placed))
 
 
-def weak(number: float) -> Value:
-    return Value(F64, const(number, f64), is_weak=True)
+def weak(number: float) -> PcodeValue:
+    return PcodeValue(F64, const(number, f64), is_weak=True)

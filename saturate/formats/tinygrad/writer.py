@@ -26,7 +26,7 @@ def with_outputs(arithmetic: Arithmetic, outputs: Sequence[Expr]) -> UOp:
 
     It gains no kind of UOp that its renderer may lack. An output that would need one stays as it was.
     """
-    writer, originals = _Writer(arithmetic), arithmetic.program.outputs
+    writer, originals = _UOpWriter(arithmetic), arithmetic.program.outputs
     # The C renderers compute a value inside `?:` only if it has one use, so even more sharing undoes a guard.
     guarded = users_of(guards(users_of(hazards(originals), originals)), originals)
     exposed = users_of(hazards(outputs), outputs)
@@ -54,7 +54,7 @@ def _may_overflow(node: Expr) -> bool:
     return any(not node.type.min <= exact(*corner) <= node.type.max for corner in corners)
 
 
-class _Writer:
+class _UOpWriter:
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.sources = arithmetic.sources
         self.available = _IN_EVERY_RENDERER | {uop.op for uop in arithmetic.order}

@@ -21,7 +21,7 @@ class Malformed(InputError):
         self.offset = offset
 
 
-class Piece(NamedTuple):
+class TopLevelValue(NamedTuple):
     """A top-level value, or the fault that stands in its place, whose offset then counts from `start`."""
 
     start: int
@@ -79,7 +79,7 @@ def decode(text: str) -> Any:
     return value
 
 
-def pieces(text: str) -> Iterator[Piece]:
+def pieces(text: str) -> Iterator[TopLevelValue]:
     """The values in the text, those of a top-level array one by one. Reading resumes after a broken one."""
     end = 0
     while (start := _after(_SPACE, text, end)) < len(text):
@@ -91,12 +91,12 @@ def pieces(text: str) -> Iterator[Piece]:
             end = following.start() if following else len(text)
             if following and start + error.offset > end:  # it ran on into the next record
                 error = Malformed("the JSON is cut off", len(text[start:end].rstrip()))
-            yield Piece(start, error)
+            yield TopLevelValue(start, error)
         else:
             if isinstance(value, list):
-                yield from map(Piece, _members(text, start), value)
+                yield from map(TopLevelValue, _members(text, start), value)
             else:
-                yield Piece(start, value)
+                yield TopLevelValue(start, value)
 
 
 def _members(text: str, start: int) -> Iterator[int]:

@@ -7,7 +7,7 @@ import pytest
 import saturate as sat
 from saturate.api.rewrite import rewrite
 from saturate.formats.nir import rules_from_nir
-from saturate.formats.nir.options import Options
+from saturate.formats.nir.options import CompilerOptions
 
 x, y, z = (sat.var(name, sat.u32) for name in "xyz")
 f, g = sat.var("f", sat.f32), sat.var("g", sat.f32)
@@ -225,7 +225,7 @@ def test_options_choose_the_greedy_rules():
     ],
 )
 def test_option_conditions(condition, expected):
-    assert Options({"on": True, "flags": 1, "first": 1, "second": 2}).satisfy(condition) is expected
+    assert CompilerOptions({"on": True, "flags": 1, "first": 1, "second": 2}).satisfy(condition) is expected
 
 
 def test_an_imported_rule_lowers_the_optimizers_cost():

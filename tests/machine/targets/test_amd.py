@@ -17,7 +17,7 @@ from saturate.machine.code import Step, Use, Value
 from saturate.machine.targets.target import target
 from saturate.prove import testing
 from saturate.prove.budget import Budget
-from saturate.prove.programs import Comparison
+from saturate.prove.programs import ProgramClaims
 from saturate.rules.proving import prove_rules
 
 AMD = ["rdna3", "rdna4", "cdna3"]
@@ -93,7 +93,7 @@ def test_cdna3_costs_are_llvms():
 
 def check_listings(name, programs, effort, monkeypatch):
     def on_samples(reference, candidate, obligations, licences, _):
-        comparison = Comparison(reference, candidate, obligations, licences)
+        comparison = ProgramClaims(reference, candidate, obligations, licences)
         comparison.test(testing.draw(postorder(comparison.nodes), 512), Budget.of(10, 10))  # raises if wrong
         return sat.Verdict("", "tested", "samples")
 
