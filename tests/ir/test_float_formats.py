@@ -25,7 +25,7 @@ from saturate.ir.promotion import common_type
 from saturate.ir.sampling import sample
 from saturate.ir.types import FLOATS, SPELLINGS, FloatFormat, f16, f32, f64, float_type, i32, i64, u8, u16
 from saturate.prove.budget import Budget
-from saturate.prove.goal import Goal
+from saturate.prove.goal import Goal, normalized
 from saturate.prove.programs import equivalent
 from saturate.prove.rounding import by_rounding
 
@@ -232,6 +232,7 @@ def test_two_formats_of_one_width_are_not_one_type():
     assert common_type([e5m2, bf16, i64]) is bf16
     half, word = var("half", f16), var("word", u16)
     assert bitcast(half, bf16) is bitcast(bitcast(half, u16), bf16)
+    assert [x.type for x in normalized([half.view(bf16), half.view(u16).view(f16)])] == [bf16, f16]
     with pytest.raises(TypingError, match="bitcast from f16 to bf16 must go through u16"):
         opcode("bitcast", (f16,), bf16)
     assert equivalent([f32(half.view(bf16))], [f32(half)]).status == "refuted"
