@@ -1,4 +1,4 @@
-"""Operators that stand for expressions over the others, and take every meaning from those."""
+"""Derived operators, such as `dot4`. Each is an expression over simpler ones, which gives it its meanings."""
 
 from collections.abc import Callable, Container, Iterable
 from functools import cache, reduce
@@ -43,7 +43,7 @@ def _derived(
 
 @_derived(u32, u32, result=u64)
 def pair(low: Expr, high: Expr) -> Expr:
-    return u64(low) | u64(high) << 32
+    return u64(low) | (u64(high) << 32)
 
 
 @_derived(u64)
@@ -62,22 +62,24 @@ def signed_mul_wide(a: Expr, b: Expr) -> Expr:
 
 
 def _bytes(word: Expr) -> list[Expr]:
-    return [word >> shift & 0xFF for shift in range(0, 32, 8)]
+    return [(word >> shift) & 0xFF for shift in range(0, 32, 8)]
 
 
 @_derived(u32, u32, u32)
 def permute(high: Expr, low: Expr, selectors: Expr) -> Expr:
-    """Each byte of `selectors` picks one of the eight bytes, or from 8 to 11 the sign of an odd one."""
-    both = u64(high) << 32 | u64(low)
+    """Each byte of `selectors` chooses that byte of the result from the eight bytes of `high` and `low`.
+
+    0 to 7 copy a byte, 8 to 11 repeat the sign bit of byte 1, 3, 5 or 7, 12 gives 0x00, and the rest 0xFF.
+    """
+    both = (u64(high) << 32) | u64(low)
 
     def pick(selector: Expr) -> Expr:
         byte = u32(both >> u64(selector << 3)) & 0xFF
-        is_full = select(
-            selector < ZERO_BYTE, both >> u64((selector << 4) + 15) & 1 == 1, selector > ZERO_BYTE
-        )
+        sign = (both >> u64((selector << 4) + 15)) & 1  # the shift counts modulo 64
+        is_full = select(selector < ZERO_BYTE, sign == 1, selector > ZERO_BYTE)
         return select(selector < 8, byte, select(is_full, u32(0xFF), 0))
 
-    return reduce(lambda a, b: a | b, (pick(s) << 8 * k for k, s in enumerate(_bytes(selectors))))
+    return reduce(lambda a, b: a | b, (pick(s) << (8 * k) for k, s in enumerate(_bytes(selectors))))
 
 
 @_derived(u32, u32, u32)
@@ -96,7 +98,8 @@ def signed_dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
 def average_bytes(a: Expr, b: Expr, rounding: Expr) -> Expr:
     """The means of like bytes, each rounded up if the low bit of that byte of `rounding` is set."""
     triples = zip(_bytes(a), _bytes(b), _bytes(rounding), strict=True)
-    return reduce(lambda x, y: x | y, (x + y + (z & 1) >> 1 << 8 * k for k, (x, y, z) in enumerate(triples)))
+    means = ((x + y + (z & 1)) >> 1 for x, y, z in triples)
+    return reduce(lambda x, y: x | y, (mean << (8 * k) for k, mean in enumerate(means)))
 
 
 @_derived(u32, u32, u32)
@@ -108,8 +111,8 @@ def byte_distance(a: Expr, b: Expr, addend: Expr) -> Expr:
 @_derived(u32)
 def reverse_bits(x: Expr) -> Expr:
     for distance in (1, 2, 4, 8, 16):
-        lower = u32.max // ((1 << distance) + 1)
-        x = x >> distance & lower | (x & lower) << distance
+        lower = u32.max // ((1 << distance) + 1)  # 0x55555555, 0x33333333, 0x0F0F0F0F, ...
+        x = ((x >> distance) & lower) | ((x & lower) << distance)
     return x
 
 
@@ -120,12 +123,12 @@ def _saturated(a: Expr, wrapped: Expr, overflow: Expr) -> Expr:
 
 @_derived(u32, u32, commutative=True)
 def signed_add_sat(a: Expr, b: Expr) -> Expr:
-    return _saturated(a, a + b, (a + b ^ a) & (a + b ^ b))
+    return _saturated(a, a + b, ((a + b) ^ a) & ((a + b) ^ b))
 
 
 @_derived(u32, u32)
 def signed_sub_sat(a: Expr, b: Expr) -> Expr:
-    return _saturated(a, a - b, (a - b ^ a) & (a ^ b))
+    return _saturated(a, a - b, ((a - b) ^ a) & (a ^ b))
 
 
 def inline_derived(roots: Iterable[Expr], kept: Container[Opcode] = ()) -> list[Expr]:

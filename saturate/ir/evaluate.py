@@ -1,4 +1,4 @@
-"""Running expressions on NumPy arrays, one lane an input."""
+"""Running expressions on NumPy arrays. Here a lane is an index into the arrays: one set of inputs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -47,6 +47,7 @@ def run_specified(roots: Sequence[Expr], inputs: Mapping[Expr, Array]) -> tuple[
 
 
 def _inherited(node: Expr, values: Mapping[Expr, Array], open_lanes: Mapping[Expr, Array]) -> Any:
+    """The lanes in which the node uses an operand that `open_lanes` marks. A select uses only one arm."""
     masks = [open_lanes[arg] for arg in node.args]
     if node.op.name == "select":
         return masks[0] | np.where(values[node.args[0]], masks[1], masks[2])

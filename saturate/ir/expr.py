@@ -33,7 +33,7 @@ varying   In a rule, it matches only what isn't constant.
 wildcard  In a pattern for `match`, it matches any expression.
 """
 type Origin = tuple[Role, object]
-"""A variable's role, then what identifies the expression that it was generated for, if there is one."""
+"""A variable's role, and a key for the expression that it was generated from (None if there is none)."""
 
 
 def _binary(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Expr]:
@@ -81,7 +81,7 @@ class Expr(Displayed):
     """A hash of the structure that is the same in every process, for stable orders."""
     serial: int
     memo: list[Any]
-    """Room for the facts that analysis derives from the structure."""
+    """Empty, until `facts_of` caches this node's facts in it."""
 
     @property
     def value(self) -> Number | None:
@@ -265,7 +265,7 @@ def var(name: str, type: DType | str, range: tuple[int, int] | None = None) -> E
 def generated(
     role: Role, name: str, type: DType, range: tuple[int, int] | None = None, source: Expr | None = None
 ) -> Expr:
-    """A variable in any role, such as the part that is the high word of the input `source`.
+    """A variable that saturate makes up, such as a `part` for the high word of the input `source`.
 
     Variables that differ in role or source are different variables, whatever their names.
     """
@@ -310,7 +310,10 @@ def apply(name: str, *operands: Operand, type: DType | None = None) -> Expr:
 
 
 def node_of(entry: Operator, operands: Sequence[Operand], type: DType | None = None, lanes: int = 1) -> Expr:
-    """`lanes` is for the operators whose operands don't say how many their result has."""
+    """As `apply`, given the operator's entry.
+
+    `lanes` is the result's number of lanes, where the operands don't decide it, as for `ramp`.
+    """
     args = typed_operands(operands, entry.name == "select")
     if lanes == 1 and entry.name != "call":
         try:
@@ -335,7 +338,7 @@ def typed_operands(operands: Sequence[Operand], has_condition: bool = False) -> 
 
 
 def _adapted(entry: Operator, args: list[Expr]) -> list[Expr]:
-    """Scalars beside a vector are broadcast, and mixed types agree where that was asked for."""
+    """The operands, with scalars beside a vector broadcast, and under `IS_PROMOTING` cast to one type."""
     if IS_PROMOTING.get() and len(args) == entry.arity and (positions := peers(entry)):
         common = common_type(args[k].type for k in positions)
         args = [converted(arg, common) if k in positions else arg for k, arg in enumerate(args)]
@@ -346,7 +349,7 @@ def _adapted(entry: Operator, args: list[Expr]) -> list[Expr]:
 
 
 def converted(value: Expr, element: DType) -> Expr:
-    """A cast of each lane, but a constant or a broadcast stays one."""
+    """The value with each lane cast to `element`. A constant is folded, and a broadcast stays outermost."""
     scalar = splatted(value)
     if scalar.type.element is element:
         return value
@@ -415,7 +418,7 @@ def variables(roots: Iterable[Expr]) -> list[Expr]:
 
 
 def distinct_names(variables: Iterable[Expr]) -> dict[Expr, str]:
-    """A name of its own for each variable, to show it by. A user's stay as they are; others gain primes."""
+    """A unique name to show for each variable. In a clash the user's keeps `x`, and the other gets `x'`."""
     named: dict[str, Expr] = {}
     for variable in sorted(dict.fromkeys(variables), key=lambda x: x.role != "input"):
         name = str(variable.name)

@@ -49,13 +49,12 @@ def joined(parts: Sequence[Expr], whole: DType) -> Expr:
     """The value whose bits are those of the parts, the first lowest."""
     width, word = parts[0].type.bits, whole.unsigned
     bits = [word(bitcast(part, part.type.unsigned)) for part in parts]
-    return bitcast(
-        reduce(lambda a, b: a | b, (x << k * width if k else x for k, x in enumerate(bits))), whole
-    )
+    placed = (x << (k * width) if k else x for k, x in enumerate(bits))
+    return bitcast(reduce(lambda a, b: a | b, placed), whole)
 
 
 def split(whole: Expr, part: DType) -> list[Expr]:
-    """The values that `joined` makes it of."""
+    """The reverse of `joined`: the bits of `whole` cut into values of type `part`, the lowest first."""
     bits = bitcast(whole, whole.type.unsigned)
     shifts = range(0, whole.type.bits, part.bits)
     return [bitcast(part.unsigned(bits >> shift if shift else bits), part) for shift in shifts]

@@ -43,7 +43,7 @@ def rounded_once(function: Callable[[Array], Array]) -> Callable[[Array], Array]
 
 def to_24_bits(x: Array) -> Array:
     """An f64 cut to an f32's precision: the model of an estimate that is no better than that."""
-    return (bits_of(x) >> 29 << 29).view(x.dtype)
+    return ((bits_of(x) >> 29) << 29).view(x.dtype)
 
 
 def divide(a: Array, b: Array) -> Array:
@@ -55,7 +55,7 @@ def minimum(a: Array, b: Array) -> Array:
     """A NaN loses. Of two zeros, which the language leaves open, -0 is taken as the lesser."""
     if not is_float(a):
         return np.where(a < b, a, b)
-    return np.where((a < b) | np.isnan(b) | (a == b) & np.signbit(a), a, b)
+    return np.where((a < b) | np.isnan(b) | ((a == b) & np.signbit(a)), a, b)
 
 
 def maximum(a: Array, b: Array) -> Array:
@@ -64,7 +64,7 @@ def maximum(a: Array, b: Array) -> Array:
 
 def multiply_high(a: Array, b: Array) -> Array:
     wide = f"{a.dtype.kind}8" if a.itemsize < 8 else object
-    result: Array = (a.astype(wide) * b.astype(wide) >> width(a)).astype(a.dtype)
+    result: Array = ((a.astype(wide) * b.astype(wide)) >> width(a)).astype(a.dtype)
     return result
 
 
@@ -76,12 +76,15 @@ def count_ones(x: Array) -> Array:
 def leading_zeros(x: Array) -> Array:
     smeared = bits_of(x)
     for step in range(width(x).bit_length() - 1):
-        smeared = smeared | smeared >> (1 << step)
+        smeared = smeared | (smeared >> (1 << step))
     return count_ones(~smeared).astype(x.dtype)
 
 
 def fits(exact: Callable[[Any, Any], Any]) -> Callable[[Array, Array], Array]:
-    """Whether `exact` neither wraps nor, on floats, rounds or overflows."""
+    """From an operation such as `operator.add`, a test of two arrays: in which lanes is its result exact?
+
+    An integer result is exact unless it wraps, and a float result unless it rounds or overflows.
+    """
 
     def float_is_exact(a: np.floating[Any], b: np.floating[Any]) -> bool:
         if not (np.isfinite(a) and np.isfinite(b)):
@@ -104,12 +107,13 @@ def fma(a: Array, b: Array, c: Array) -> Array:
     """a * b + c, rounded once."""
     if 2 * format_of(a.dtype).digits > f64.format.digits:
         return np.array(list(map(_fma_f64, *(x.tolist() for x in np.broadcast_arrays(a, b, c)))))
-    # The product is exact in f64. Rounding the sum to odd there makes the second rounding harmless.
+    # The product is exact in f64, but the sum would round twice: to f64, then to the type. So an inexact
+    # sum moves to its neighbour with an odd last bit, which is never a tie. Knuth's two-sum gives `lost`.
     product, addend = a.astype(np.float64) * b, c.astype(np.float64)
     total = product + addend
     virtual = total - product
     lost = (product - (total - virtual)) + (addend - virtual)
-    to_odd = np.isfinite(total) & (lost != 0) & (bits_of(total) & 1 == 0)
+    to_odd = np.isfinite(total) & (lost != 0) & ((bits_of(total) & 1) == 0)
     return np.where(to_odd, np.nextafter(total, lost * np.inf), total).astype(a.dtype)
 
 

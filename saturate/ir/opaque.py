@@ -22,9 +22,9 @@ def _scrambled(seed: int, arrays: Iterable[Array]) -> Array:
     state: Array = np.array([seed], np.uint64)
     for array in arrays:
         state = (state ^ bits_of(array)) + 0x9E3779B97F4A7C15
-        state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9
-        state = (state ^ state >> 27) * 0x94D049BB133111EB
-        state = state ^ state >> 31
+        state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
+        state = (state ^ (state >> 27)) * 0x94D049BB133111EB
+        state = state ^ (state >> 31)
     return state
 
 
@@ -87,7 +87,7 @@ def load(address: Operand, type: DType | str, index: Operand | None = None) -> E
 
 
 load_memory = load
-"""Its name in the package, where `load` reads a file."""
+"""The public name of `load`, because `saturate.load` reads a file."""
 
 
 @cache

@@ -1,4 +1,4 @@
-"""An operator at particular types."""
+"""An opcode is an operator at particular types, such as `add` on two u32."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ class Opcode:
         )
         """Each lane of its result comes from that lane of its operands alone."""
         self.is_plain = not (special or type.is_wild or any(t.is_vector for t in (*operands, type)))
+        """It is scalar arithmetic at definite types: no vector, load, call or pattern's wild type."""
         self.states_type = operator.converts or self.is_opaque
         """The result type doesn't follow from the operands'."""
         self.label = "_".join([self.name, *(t.name for t in dict.fromkeys((*operands, type)))])
@@ -51,7 +52,10 @@ class Opcode:
 
     @cached_property
     def signless(self) -> Opcode | None:
-        """The opcode that stands for all with this one's effect on bits; None if it has no effect."""
+        """The one opcode for all that do the same to bits: `add` on i32 gives `add` on u32.
+
+        None if it leaves the bits as they are, as a cast from i32 to u32 does.
+        """
         operands, result = self.operands, self.type
         if self.operator.converts and operands[0].signless is result.signless:
             return None

@@ -39,7 +39,10 @@ class Operator:
     approximate: bool = False
     """It stands for the target's native approximation, whose exact bits nobody publishes."""
     scope: Literal["core", "extension", "condition"] = "core"
-    """Whether every reader of the program format knows it, only saturate, or only rules' conditions."""
+    """`core`: every reader of the JSON format knows it. `extension`: only saturate does.
+
+    `condition`: it may stand only in the condition of a rule.
+    """
     definition: Callable[..., Any] | None = None
     """For a derived operator: builds the expression over other operators that it stands for."""
 
@@ -128,7 +131,7 @@ def _out_of_range(result: np.dtype[Any], x: Array) -> Any:
 
 
 def _amount(n: Array) -> Array:
-    return n & numerics.width(n) - 1
+    return n & (numerics.width(n) - 1)
 
 
 def _leaf() -> None:
@@ -186,7 +189,8 @@ define("select", 3, _select, np.where, signless=True,
 
 define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True,
        smt=Smt(smtlib.integer_cast, float=smtlib.float_cast))
-# SMT-LIB has no way from a float to its bits: the unknown function is any that `reinterpreted` undoes.
+# SMT-LIB can't take a float's bits. So they are an unknown function of the float, and the prover adds
+# that reading them as a float gives it back.
 define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True,
        smt=Smt(lambda _, to: smtlib.reinterpreted("{0}", to),
                float=lambda _, to: "{0}" if to.is_float else "({unknown} {0})"))
@@ -218,7 +222,7 @@ define("mulhi", 2, _INTEGER, numerics.multiply_high, commutative=True, scope="ex
 define("popcount", 1, _INTEGER, numerics.count_ones, Smt(smtlib.count_ones), signless=True, scope="extension")
 define("clz", 1, _INTEGER, numerics.leading_zeros, signless=True, scope="extension",
        smt=Smt(smtlib.count_zeros(from_top=True)))
-define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & x - 1), signless=True, scope="extension",
+define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & (x - 1)), signless=True, scope="extension",
        smt=Smt(smtlib.count_zeros(from_top=False)))
 
 define("add_fits", 2, _PREDICATE, numerics.fits(python.add), commutative=True, scope="condition",

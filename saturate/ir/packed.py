@@ -63,11 +63,11 @@ def _lanewise(operator: str, lane: DType, function: Callable[..., Expr], commute
 
 # The language leaves the order of -0 and +0 open. These put -0 first, as the hardware does.
 def _least(a: Expr, b: Expr) -> Expr:
-    return select((a < b) | (b != b) | (a == b) & (a.view(i16) < 0), a, b)
+    return select((a < b) | (b != b) | ((a == b) & (a.view(i16) < 0)), a, b)
 
 
 def _greatest(a: Expr, b: Expr) -> Expr:
-    return select((b < a) | (b != b) | (a == b) & (b.view(i16) < 0), a, b)
+    return select((b < a) | (b != b) | ((a == b) & (b.view(i16) < 0)), a, b)
 
 
 for _lane in (u16, f16):

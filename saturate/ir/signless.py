@@ -39,18 +39,21 @@ def _is_swapped(op: Opcode, args: Sequence[Expr]) -> bool:
 
 
 def ordered(op: Opcode, args: Sequence[Expr]) -> Expr:
-    """A node with commuting operands in one fixed order, a constant last, so that twins are shared."""
+    """A node with commuting operands in one fixed order, a constant last, so `a + b` is `b + a`."""
     return make(op, args[1], args[0], *args[2:]) if _is_swapped(op, args) else make(op, *args)
 
 
 def with_ordered_args(node: Expr, args: Sequence[Expr]) -> Expr:
-    """The node over other operands, in that order."""
+    """The node with its operands replaced by `args`, in the order that `ordered` gives them."""
     is_unchanged = all(map(is_, node.args, args)) and not _is_swapped(node.op, args)
     return node if is_unchanged else ordered(node.op, args)
 
 
 def build(name: str, type_: DType, *args: Expr | int) -> Expr:
-    """A signless node of an operator whose operands are all read as `type_`, but for a condition."""
+    """A signless node whose operands are read as `type_`: `build("lt", i32, x, 0)` is a signed `x < 0`.
+
+    The condition of a select stays a bool.
+    """
     operands = (bool_, type_, type_) if name == "select" else (type_,) * len(args)
     op = opcode(name, operands).signless
     assert op
@@ -64,7 +67,10 @@ def convert(value: Expr, source: DType, result: DType, name: str = "cast") -> Ex
 
 
 def typed(roots: Sequence[Expr], types: Sequence[DType] | None = None) -> list[Expr]:
-    """Well-typed expressions with the same bits as signless ones, with few casts."""
+    """The way back from `signless`: well-typed expressions with the same bits, and few casts.
+
+    `types` are the types that the roots must have.
+    """
     order = postorder(roots)
     wanted = dict(zip(roots, types, strict=True)) if types else {}
     inherent: dict[Expr, DType | None] = {}

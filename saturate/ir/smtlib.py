@@ -7,10 +7,10 @@ from functools import reduce
 from saturate.ir.types import DType, bool_
 
 type Template = str | Callable[[DType, DType], str]
-"""A format string, or a function from the last operand's type and the result's to one.
+"""A format string, or a function that makes one from the last operand's type and the result's type.
 
 {0}, {1} and {2} are the operands. {bits}, {zero} and {last} are the last operand's width, zero and
-greatest shift. {unknown} is the opcode's own unknown function, of no operands yet.
+greatest shift. {unknown} names the unknown function that gives this opcode's unspecified results.
 """
 
 
@@ -66,7 +66,10 @@ def unless_by_zero(quotient: str) -> str:
 
 
 def extreme(first_wins: str, real: str) -> Smt:
-    """Which zero wins is asked of the unknown function at one fixed place, so that it is symmetric."""
+    """`min` or `max`, given the comparison under which the first operand wins: "lt" and "<" for `min`.
+
+    Of -0 and +0 either may win. The sign of `unknown(0, 0)` says which, so the operands' order doesn't.
+    """
     wins = f"(or (fp.isNaN {{1}}) (fp.{first_wins} {{0}} {{1}}))"
     zero = "(ite (fp.isNegative ({unknown} {zero} {zero})) (fp.neg {zero}) {zero})"
     are_opposite = "(and (fp.isZero {0}) (fp.isZero {1}) (distinct {0} {1}))"
@@ -138,7 +141,7 @@ def count_zeros(from_top: bool) -> Template:
 
 
 def fits(name: str) -> Smt:
-    """A float result is exact if rounding it up and rounding it down agree."""
+    """That `add`, `sub` or `mul` is exact: integers don't wrap, and floats round up as they round down."""
     special = " ".join(f"(fp.is{kind} {{{k}}})" for kind in ("NaN", "Infinite") for k in (0, 1))
     up, down = (f"(fp.{name} {mode} {{0}} {{1}})" for mode in ("RTP", "RTN"))
     unsigned, signed = (flag(f"(not (bv{sign}{name}o {{0}} {{1}}))") for sign in "us")

@@ -21,11 +21,11 @@ class Special(Operator):
     Its `numpy` takes the result's dtype first, and is a fixed pseudo-random stand-in for testing.
     """
     crosses_lanes: bool = False
-    """It types its own vectors. Every other operator applies lane by lane."""
+    """Its `typing` gets whole vector types. Every other operator applies lane by lane."""
     function: str | None = None
     """The name of the function that it calls."""
     origin: tuple[Callable[..., Operator], tuple[Any, ...]] | None = None
-    """The call that gives this operator, if it is not in `OPERATORS`."""
+    """For pickling an operator that is not in `OPERATORS`: the function and arguments that give it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.origin or super().__reduce__()

@@ -30,7 +30,7 @@ class IntegerProblem:
         self.products: dict[Monomial, str] = {}
         """A name for each product of unknowns. Without their definitions the problem is linear."""
         self.congruences: dict[str, None] = {}
-        """That equal operands give equal products and quotients, which is linear."""
+        """Linear stand-ins for those definitions: equal operands give equal products and quotients."""
         self._bounds: dict[Terms, tuple[int, int]] = {}
         self._unknowns: dict[object, Polynomial] = {}
         self._quotients: dict[Monomial, tuple[Polynomial, int]] = {}
@@ -68,7 +68,7 @@ class IntegerProblem:
     def unknown(
         self, key: object, low: int, high: int, fact: Callable[[str], str] | None = None
     ) -> Polynomial:
-        """The one unknown for this key, with a fact about it, given its name."""
+        """The unknown for this key, declared on first use. `fact` makes a formula about it from its name."""
         if key not in self._unknowns:
             name = self.declare("Int")
             self._unknowns[key] = self.state(Polynomial.unknown(name, low, high))
@@ -90,6 +90,7 @@ class IntegerProblem:
         return value
 
     def tightened(self, value: Polynomial) -> Polynomial:
+        """The same value, with its bounds narrowed by what `state` has remembered."""
         terms, sign, offset = _shape(value)
         if not terms:
             return Polynomial.of(offset)
@@ -142,7 +143,7 @@ class IntegerProblem:
         return self.defined(f"(ite {condition} {self.text(a)} {self.text(b)})", low, high)
 
     def floor_divide(self, value: Polynomial, divisor: int) -> Polynomial:
-        """By a positive constant. Equal quotients that are written differently mostly get one unknown."""
+        """`value // divisor`, for a divisor above 0. Equal quotients mostly get the same unknown."""
         value = self.tightened(value)
         low, high = value.low // divisor, value.high // divisor
         if low == high:
@@ -174,7 +175,7 @@ class IntegerProblem:
         return self.unknown((value.terms, divisor), value.low // divisor, value.high // divisor, fact)
 
     def quotient(self, a: Polynomial, b: Polynomial) -> Polynomial:
-        """Rounded down, by a divisor that is known to be positive."""
+        """`a // b`, where `b` is known to be positive."""
         if b.constant is not None:
             return self.floor_divide(a, max(b.constant, 1))
         a, b = self.small(a, 12), self.small(b, 1)
@@ -207,7 +208,7 @@ class IntegerProblem:
         return quotient
 
     def modulo(self, value: Polynomial, divisor: int) -> Polynomial:
-        """By a positive constant."""
+        """`value % divisor`, for a divisor above 0."""
         value = self.tightened(value)
         if value.low // divisor == value.high // divisor:
             return value - value.low // divisor * divisor
@@ -247,7 +248,7 @@ def _quotient_bounds(a: Polynomial, b: Polynomial) -> tuple[int, int]:
 
 
 def _shape(value: Polynomial) -> tuple[Terms, int, int]:
-    """Terms that are shared by the value, its negation, and either plus a constant; and the way back."""
+    """The value as `sign * terms + offset`, so that `x - y` and `y - x + 3` find the same stored bounds."""
     terms = tuple(term for term in value.terms if term[0])
     sign = -1 if terms and terms[0][1] < 0 else 1
     offset = value.terms[0][1] if len(terms) < len(value.terms) else 0

@@ -26,7 +26,7 @@ class Script:
         self.lines = ["(set-logic QF_UFBVFP)"]
         self.terms: dict[Expr, str] = {}
         self.patterns: dict[Expr, str] = {}
-        """The bits of those floats that keep them."""
+        """A bit-vector term for each leaf and each bitcast whose bits are fixed; see `keeps_bits`."""
         self.functions: set[str] = set()
         for number, node in enumerate(postorder(roots)):
             self.terms[node] = name = f"n{number}"

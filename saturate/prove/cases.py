@@ -18,7 +18,7 @@ def is_hard(node: Expr) -> bool:
 
 
 def _values(node: Expr, goal: Goal, budget: Budget) -> list[int] | None:
-    """All that the node can be under the easy assumptions, if that is little."""
+    """Every value that the node can take, or None if they are many. Hard assumptions are ignored."""
     easy = [condition for condition in goal.assumptions if not any(map(is_hard, postorder([condition])))]
     return BitVectorSolver(easy, budget, [node]).values_of(node, MAX_VALUES)
 

@@ -14,7 +14,8 @@ LANES = 256
 def uncontracted(candidate: Sequence[Expr], reference: Sequence[Expr]) -> list[Expr]:
     """The candidate with an `fma` written as `a * b + c` wherever the reference seems to compute that.
 
-    Samples only choose which. The licence allows either choice for any `fma` that the reference lacks.
+    Samples decide which. A wrong guess is still sound: the licence lets any `fma` that the reference lacks
+    count as fused or not.
     """
     values = testing.run_all(reference, testing.draw(postorder([*reference, *candidate]), LANES))
     nodes = postorder(reference)

@@ -1,4 +1,8 @@
-"""Cutting off what two sides share. What holds for any value at the cut holds for the real one."""
+"""Makes a goal smaller by replacing what its two sides share with new variables.
+
+A cut maps such nodes to their variables: for `h(x) * 2` and `h(x) << 1`, it is `{h(x): v}`. What holds for
+every `v` holds for `h(x)`, so a proof carries over, but a counterexample may not.
+"""
 
 import heapq
 from collections.abc import Collection, Iterator, Sequence
@@ -14,7 +18,7 @@ DEPTHS = (0, 1, 3, 8)
 
 def unshared(left: Expr, right: Expr) -> set[Expr]:
     """The operator nodes below one side only. It stops where the sides meet, so its cost stays local."""
-    sides: dict[Expr, int] = {}
+    sides: dict[Expr, int] = {}  # below the left side: 1, the right: 2, both: 3
     newest: list[tuple[int, Expr]] = []
     found: set[Expr] = set()
     waiting: set[Expr] = set()
@@ -47,7 +51,7 @@ class _Outside:
 
 
 def cuts(roots: Sequence[Expr], kept: set[Expr]) -> Iterator[dict[Expr, Expr]]:
-    """Ever deeper cuts below the kept nodes, each as variables for the nodes that it cuts off."""
+    """Cuts to try in turn: first right below the `kept` nodes, then deeper by each of DEPTHS."""
     kept = set(kept)
     for depth in range(DEPTHS[-1] + 1):
         below = (arg for node in postorder(roots, _Outside(kept)) for arg in node.args)
@@ -67,11 +71,12 @@ def _stand_in(node: Expr, name: str) -> Expr:
 
 
 def known_bits(cut: dict[Expr, Expr]) -> Iterator[Expr]:
-    """What is known of the nodes at a cut beyond their variables' ranges."""
+    """Assumptions such as `(v & 3) == 0`, for known bits of a cut's nodes that the ranges don't imply."""
     for node, variable in cut.items():
         if node.type.is_integer:
             facts, type_ = bits_known(node), node.type.unsigned
-            if mask := (facts.zeros | facts.ones) & (1 << (facts.low ^ facts.high).bit_length()) - 1:
+            varying = (1 << (facts.low ^ facts.high).bit_length()) - 1
+            if mask := (facts.zeros | facts.ones) & varying:
                 yield build("eq", type_, build("and", type_, variable, mask), facts.ones & mask)
 
 

@@ -23,9 +23,10 @@ def unfused(roots: Iterable[Expr], kept: Container[Expr] = ()) -> list[Expr]:
 
 
 def before_fusing(left: Expr, right: Expr) -> Iterator[Expr]:
-    """What a rule's right side may have been before the rule fused in it, the likeliest first.
+    """Versions of a rule's right side with fmas written as `a * b + c`, those that keep fewest first.
 
-    An fma that the left side has too stays one. So may another: `fma(-x, -y, z)` can become `fma(x, y, z)`.
+    An fma that the left side has too is always kept. Another may need keeping, because the rule didn't fuse
+    it: one that turns `fma(-x, -y, z)` into `fma(x, y, z)` fuses nothing.
     """
     old = set(postorder(inline_derived([left])))
     new = [node for node in postorder(inline_derived([right])) if node.op.name == "fma" and node not in old]

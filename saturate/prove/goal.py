@@ -35,7 +35,7 @@ class Goal:
 
     @staticmethod
     def implication(assumptions: Iterable[Expr], conclusion: Expr) -> Goal:
-        """The claim that a bool holds, without those of its parts that are assumed outright."""
+        """The claim that `conclusion` is true. Of `a & b`, a part that is itself an assumption is dropped."""
         goal = Goal.of(TRUE, conclusion, assumptions)
         assumed = set(goal.assumptions)
         parts = [part for part in conjuncts([goal.right]) if part not in assumed]
@@ -67,11 +67,12 @@ def is_approximate(node: Expr) -> bool:
 
 
 def keeps_bits(node: Expr) -> bool:
-    """Whether a float has particular bits even if it is NaN."""
+    """Whether a float's bits are fixed even if it is NaN: true of inputs, constants and bitcasts."""
     return not node.args or node.op.name == "bitcast"
 
 
 def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
+    """The conditions split at each `&`, without repeats and without TRUE."""
     found, waiting = dict[Expr, None](), list(conditions)[::-1]
     while waiting:
         if (node := waiting.pop()) not in found:
@@ -101,13 +102,14 @@ def normal_node(node: Expr, args: list[Expr]) -> Expr:
     if op.commutative:
         args = [*sorted(args[:2], key=lambda arg: (arg.bits is not None, arg.digest)), *args[2:]]
     if op.name == "select" and constants[0] is not None and not op.type.is_float:
-        return args[2 - constants[0]]
+        return args[1] if constants[0] else args[2]
     if op.name == "bitcast" and args[0].op.name == "bitcast":
         [original] = args[0].args
         if original.type.signless is op.type.signless:  # or else it is a float of another format
             return original
     if op.name in ("and", "or") and args[1].bits in (0, op.type.mask):
-        return args[bool(args[1].bits) == (op.name == "or")]
+        constant_wins = bool(args[1].bits) == (op.name == "or")  # as in x | -1 and x & 0
+        return args[1] if constant_wins else args[0]
     if op.name in ("add", "shl", "shr") and not op.type.is_float and args[1].bits == 0:
         return args[0]
     return with_args(node, args)

@@ -1,8 +1,8 @@
 """The encoding in unbounded integers, which suits products and quotients.
 
-A value is a polynomial that is congruent to its bits, and it is wrapped only where an operator reads it
-as a number. What has no arithmetic meaning here is an unknown function, so `unsat` is a proof but `sat`
-shows nothing.
+A value is a polynomial that equals its bits modulo 2**width. So `a * b + c` needs no wrapping until an
+operator such as `<` or `//` reads it as a number. What has no arithmetic meaning here is an unknown
+function, so `unsat` is a proof but `sat` shows nothing.
 """
 
 import re
@@ -35,7 +35,7 @@ class IntegerEncoding(IntegerProblem):
         self._functions: set[str] = set()
         self._done: set[Expr] = set()
         self._truncates = any(node.op.name in ("div", "rem") and node.type.is_signed for node in goal.nodes)
-        """Then floor division goes through magnitudes too, so that both kinds share a quotient."""
+        """Whether a signed `div` or `rem` occurs. Then `//` divides magnitudes too, to share quotients."""
         for assumption in sorted(goal.assumptions, key=_urgency):
             self._encode(assumption)
             self.facts.append(self.formulas[assumption])
@@ -78,7 +78,7 @@ class IntegerEncoding(IntegerProblem):
                 self.state(value.between(value.low + (value.low == bits), value.high - (value.high == bits)))
 
     def _learn_multiple(self, remainder: Expr) -> None:
-        """Writes a number that leaves no remainder as a product, so that later divisions cancel."""
+        """Given that `a % b` is 0, writes `a` as `(a // b) * b`, so that later divisions cancel."""
         a, b = (self.read(arg, remainder.type) for arg in remainder.args)
         if b.low > 0:
             multiple = self.product(self.quotient(a, b), b)
@@ -132,13 +132,13 @@ class IntegerEncoding(IntegerProblem):
         return f"({op.label} {' '.join(args)})"
 
     def float_term(self, node: Expr) -> str:
-        """Here a float is a mere label of its value."""
+        """A term of sort Real for a float. Here it only tells floats apart; subclasses give it meaning."""
         if node.op.name == "select":
             return f"(ite {' '.join(self.formulas[arg] for arg in node.args)})"
         return self.function(node)
 
     def from_floats(self, node: Expr) -> str:
-        """An integer or bool whose operands are floats."""
+        """A term for an integer or bool whose operands are floats."""
         return self.function(node)
 
     def _formula(self, node: Expr) -> str:
@@ -203,7 +203,7 @@ class IntegerEncoding(IntegerProblem):
         return self._opaque(node)
 
     def _is_positive(self, value: Polynomial) -> str:
-        """Either answer will do for zero, so a value that is at most zero needs no case of its own."""
+        """A formula for the value's sign. For zero it may say either, so `value <= 0` is plain "false"."""
         return "false" if self.tightened(value).high <= 0 else self.at_most(0, value)
 
     def _magnitude(self, value: Polynomial) -> Polynomial:
@@ -224,11 +224,11 @@ class IntegerEncoding(IntegerProblem):
         """The operands' `and`, from which their `or` and `xor` follow."""
         a, b, type_ = *node.args, node.type
         first, second = bits_known(a), bits_known(b)
-        if first.zeros | second.zeros == type_.mask:
+        if (first.zeros | second.zeros) == type_.mask:
             return Polynomial.of(0)
         if b.bits is not None:
             # Bits that are zero anyway may join a run of ones, if they reach the top.
-            mask = b.bits | type_.mask & -(1 << first.high.bit_length())
+            mask = b.bits | (type_.mask & -(1 << first.high.bit_length()))
             runs = [match.span() for match in re.finditer("1+", f"{mask:b}"[::-1]) if b.bits >> match.start()]
             if len(runs) <= MAX_RUNS:
                 total = Polynomial.of(0)
@@ -247,8 +247,8 @@ class IntegerEncoding(IntegerProblem):
         return self._bounded_conjunction(self.read(a, type_.signed), self.read(b, type_.signed), type_)
 
     def _bounded_conjunction(self, a: Polynomial, b: Polynomial, type_: DType) -> Polynomial:
-        """Exact in the sign bit, and in the other bits no more than either operand."""
-        half, signs = 1 << type_.bits - 1, (self.at_most(a, -1), self.at_most(b, -1))
+        """An unknown for `a & b`. Its sign bit is exact; its other bits are only bounded by the operands'."""
+        half, signs = 1 << (type_.bits - 1), (self.at_most(a, -1), self.at_most(b, -1))
         x, y = (
             self.text(value + self.choose(sign, half, 0)) for value, sign in zip((a, b), signs, strict=True)
         )
@@ -284,8 +284,9 @@ class IntegerEncoding(IntegerProblem):
 
 
 def _urgency(assumption: Expr) -> tuple[int, bool]:
-    """Plain bounds come first, and then equations, because both simplify what follows."""
-    return sum(bool(arg.args) + (arg.bits is None) for arg in assumption.args) > 1, assumption.op.name != "eq"
+    """A sort key. Bounds such as `x < 9` come first, and then equations: both simplify what follows."""
+    complexity = sum(bool(arg.args) + (arg.bits is None) for arg in assumption.args)
+    return complexity > 1, assumption.op.name != "eq"
 
 
 def by_integers(goal: Goal, budget: Budget, seed: int = 0) -> bool:

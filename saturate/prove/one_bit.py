@@ -1,4 +1,8 @@
-"""Asks about one bit at a variable place, which turns a chain of shifts into a sum of small numbers."""
+"""Proves two words equal by proving that their bit number `place` is, for a variable `place`.
+
+Bit `place` of `(x >> a) >> b` is bit `place + a + b` of `x`. So a chain of shifts, which is a large circuit,
+becomes a sum of small numbers.
+"""
 
 from saturate.ir.expr import Expr, generated
 from saturate.ir.functions import select
@@ -11,7 +15,10 @@ SHIFTS = ("shl", "shr")
 
 
 def _sources(node: Expr, place: Expr) -> list[tuple[Expr, Expr]]:
-    """The operands' bits that decide this one. Places are u8, and below the width wherever they count."""
+    """The (operand, place) pairs whose bits decide bit `place` of the node.
+
+    Places are u8. One may pass the width only where `_bit` ignores that source.
+    """
     name, type_ = node.op.name, node.type
     if name in ("and", "or", "xor", "not", "select"):
         return [(arg, place) for arg in node.args if arg.type is not bool_]

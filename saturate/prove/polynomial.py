@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 type Monomial = tuple[str, ...]
+"""The names of the unknowns in a product, sorted: `("x", "x", "y")`. That of the constant term is empty."""
 type Terms = tuple[tuple[Monomial, int], ...]
 
 

@@ -26,7 +26,10 @@ MAX_ARITHMETIC_NODES = 1500
 
 
 def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str = "") -> Outcome:
-    """The favourite method goes first."""
+    """The name of the method that proves the goal, or a counterexample, or None if the budget runs out.
+
+    `splits` is how many times over it may split into cases. The method named `favourite` goes first.
+    """
     if goal.is_trivial:
         return "normal form"
     seconds, round_, open_cases = FIRST_ROUND, 0, None
@@ -90,7 +93,7 @@ def _proves(stronger: Goal, budget: Budget) -> bool:
 
 
 def _confirmed(goal: Goal, found: Assignment) -> Assignment | None:
-    """The solver may choose any function for an approximation, so there NumPy has the last word."""
+    """The solver's counterexample, unless it rests on values that the solver made up for an approximation."""
     seen = testing.counterexample(goal, testing.as_lanes(found, goal.variables))
     return seen or (None if any(map(is_approximate, goal.nodes)) else found)
 

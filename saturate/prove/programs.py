@@ -38,7 +38,7 @@ class Refuted(Exception):
 
 
 class ProgramClaims:
-    """One claim for each output and each obligation, by number."""
+    """The claims `left[k] == right[k]`: one for each output, then one for each obligation, against TRUE."""
 
     def __init__(
         self,

@@ -14,7 +14,10 @@ MAX_LAW_TERMS = 6
 
 
 class RealEncoding(IntegerEncoding):
-    """Speaks of the inputs at which the left side has a real value: no pole, no root of a negative number."""
+    """Assumes that the left side has a real value: no division by zero, no root of a negative number.
+
+    The right side must then have one too.
+    """
 
     def __init__(self, goal: Goal) -> None:
         self._operands: dict[str, list[str]] = {"exp2": [], "log2": []}

@@ -63,7 +63,7 @@ class RoundingEncoding(IntegerEncoding):
                     self.facts.append(f"(=> (<= {a} {b}) (<= (round_{type_} {a}) (round_{type_} {b})))")
 
     def _round(self, magnitude: str, type_: DType) -> str:
-        """To the type's precision, as if its exponents had no upper end."""
+        """A term for the magnitude rounded to the type's precision, as if nothing overflowed."""
         if type_ not in self._roundings:
             self.declarations.append(f"(declare-fun round_{type_} (Real) Real)")
             self.facts.append(f"(= (round_{type_} 0.0) 0.0)")
@@ -212,25 +212,27 @@ class RoundingEncoding(IntegerEncoding):
         return result
 
     def _count_steps(self, bits: str, value: FloatTerms, type_: DType) -> None:
-        unsigned = f"(- {bits} (ite {value.is_negative} {1 << type_.bits - 1} 0))"
+        """Ties a float's bits to its magnitude, in the ranges of `_ladders`."""
+        unsigned = f"(- {bits} (ite {value.is_negative} {1 << (type_.bits - 1)} 0))"
         for step, offset, is_inside in _ladders(value.magnitude, type_):
             counts = f"(= (* {_power(step)} (to_real (- {unsigned} {offset}))) {value.magnitude})"
             self.facts.append(f"(=> (and (not {value.is_nan}) {is_inside}) {counts})")
 
 
 def _ladders(magnitude: str, type_: DType) -> Iterator[tuple[int, int, str]]:
-    """The two stretches of evenly spaced floats that code uses as integers: the least, and the whole numbers.
+    """The two ranges of evenly spaced floats that code uses as integers, as (step, offset, is_inside).
 
-    Each is the exponent of its step, what its bits exceed the count of steps by, and its test.
+    Where the formula `is_inside` holds, the magnitude is `(bits - offset) * 2**step`. For f32 the ranges are
+    0 to 2**-125, where the subnormals are, and 2**23 to 2**24, where the step is 1.
     """
     digits, grain = type_.format.digits, type_.format.grain
     yield grain, 0, f"(<= {magnitude} {_power(grain + digits)})"
-    first = 1 << digits - 1
+    first = 1 << (digits - 1)
     yield 0, type_.encode(first) - first, f"(<= {_power(digits - 1)} {magnitude} {_power(digits)})"
 
 
 def _label(value: FloatTerms) -> str:
-    """One number for each float, and the same for all NaNs."""
+    """A real number that identifies a float: it differs for -0 and +0, and is the same for all NaNs."""
     size = f"(+ {value.magnitude} 1.0)"
     return f"(ite {value.is_nan} 0.0 (ite {value.is_negative} (- {size}) {size}))"
 

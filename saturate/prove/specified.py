@@ -17,7 +17,10 @@ type Conditions = Callable[[Expr], Iterable[Expr]]
 
 
 def settled(node: Expr) -> Iterable[Expr]:
-    """The conditions under which the operator's own result is no unknown function's."""
+    """The conditions under which the language fixes this operator's result, such as `b != 0` for `a // b`.
+
+    It ignores the operands' own conditions, and flushing.
+    """
     name, args = node.op.name, node.args
     if name in DIVISIONS and node.type.is_integer:
         yield build("ne", node.type, args[1], 0)
@@ -40,10 +43,12 @@ def unflushed(node: Expr) -> Iterable[Expr]:
 
 
 def is_normal(value: Expr) -> Expr:
+    """That a float is not subnormal. Zero, infinity and NaN pass."""
     return ~((value != 0) & (abs(value) < value.type.format.tiny))
 
 
 def touched_floats(node: Expr) -> list[Expr]:
+    """Those of the node and its operands that a target may flush when it computes the node."""
     if not node.args or node.op.name == "bitcast":
         return []
     touched = [node] if node.op.name == "select" else [node, *node.args]
@@ -55,7 +60,7 @@ def specified(node: Expr) -> Iterable[Expr]:
 
 
 def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
-    """For each root, that the conditions hold at every node whose value it takes."""
+    """For each root, a bool: `conditions` hold at every node below it. A select's other arm doesn't count."""
     holds: dict[Expr, Expr] = {}
     for node in postorder(roots):
         below = [holds[arg] for arg in node.args]
@@ -67,7 +72,10 @@ def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
 
 
 def with_flushes(root: Expr, suspects: set[Expr]) -> Expr:
-    """The expression with a free choice, wherever an operator meets a suspect, to flush it if subnormal."""
+    """The expression as a target that flushes may compute it. `suspects` are floats that may be subnormal.
+
+    Wherever an operator reads or gives one, a new bool variable chooses whether a subnormal becomes zero.
+    """
     done: dict[Expr, Expr] = {}
 
     def flushed(value: Expr, place: str) -> Expr:

@@ -1,7 +1,11 @@
 """Merges the nodes of a candidate into equal nodes of its reference, so that each proof stays small.
 
-Sampled values suggest which nodes are equal, and a proof on a cut confirms it. The invariant: a candidate's
-node equals its merged form wherever that form is `reliable`.
+This is SAT sweeping. Sampled values suggest which nodes are equal, and a proof confirms it, with what the
+two share cut off (see cuts.py). A node of the reference is a *target*; a node of the candidate, with the
+merges below it made, is a *form*.
+
+The invariant: a candidate's node equals its form wherever the form is *reliable*, which means that the
+targets in it are specified and its other nodes meet no subnormal that may be flushed.
 """
 
 from collections import defaultdict
@@ -47,7 +51,9 @@ class Sweeper:
         self._values = inputs | dict(zip(self.targets, values, strict=True))
         self._masks = dict(zip(self.targets, masks, strict=True))
         everywhere = testing.meeting(reference, self._masks, self._lanes)
-        self._signature_lanes = everywhere | (everywhere.sum() < min(MIN_SIGNATURE_LANES, self._lanes))
+        are_too_few = everywhere.sum() < min(MIN_SIGNATURE_LANES, self._lanes)
+        self._signature_lanes = everywhere | are_too_few
+        """The samples on which the whole reference is specified, or all if those are too few."""
         self._by_signature: dict[tuple[object, int], list[Expr]] = defaultdict(list)
         for node in self.targets:
             self._by_signature[self._signature(node)].append(node)
@@ -59,6 +65,7 @@ class Sweeper:
         return node.type.signless, hash(values.tobytes())
 
     def merged(self, roots: Sequence[Expr], budget: Budget) -> list[Expr]:
+        """The candidate's roots, with each node that is proved equal to a target replaced by it."""
         order, done = postorder(roots), dict[Expr, Expr]()
         viewed = {node.args[0] for node in order if node.op.name == "bitcast"}
         with np.errstate(all="ignore"):
@@ -77,9 +84,9 @@ class Sweeper:
         return [done[root] for root in roots]
 
     def _guesses(self, node: Expr) -> Iterator[Expr]:
-        for guess in (
-            self._by_signature.get(self._signature(node), [])[-MAX_GUESSES:][::-1] if node.args else ()
-        ):
+        """Targets that agree with the node on all samples, the latest first."""
+        alike = self._by_signature.get(self._signature(node), []) if node.args else []
+        for guess in reversed(alike[-MAX_GUESSES:]):
             first, second = (self._values[x].view(node.type.numpy) for x in (guess, node))
             if np.all(same_values(first, second) | ~self._masks[guess]):
                 yield guess

@@ -17,13 +17,13 @@ from saturate.prove.specified import settled, throughout
 
 type Lanes = dict[Expr, Array]
 type World = Callable[[Expr, Mapping[Expr, Array]], Array]
-"""Computes a node from its operands, with one choice of all that the language leaves open."""
+"""An evaluator of one node, given its operands' values. Worlds differ in what the language leaves open."""
 
 CHUNK = 1 << 15
 
 
 def contrary(node: Expr, values: Mapping[Expr, Array]) -> Array:
-    """The world that answers each open question otherwise than NumPy does."""
+    """The world in which each unspecified result, such as `x // 0`, differs from NumPy's."""
     result, args = value_of(node, values), [values[arg] for arg in node.args]
     if node.op.name == "bitcast" and node.args[0].type.is_float and not keeps_bits(node.args[0]):
         return np.where(np.isnan(args[0]), ~np.zeros_like(result), result)
@@ -105,7 +105,7 @@ def draw(nodes: Sequence[Expr], lanes: int, seed: int = 0) -> Lanes:
 
 
 def draw_near(parents: Lanes, nodes: Sequence[Expr], lanes: int, seed: int) -> Lanes:
-    """Inputs that keep about half of a parent's values, and so often meet a rare condition as it does."""
+    """Mutations of `parents`, inputs that met a rare condition. Each keeps about half of one's values."""
     rng, fresh = np.random.default_rng(seed), draw(nodes, lanes, seed)
     chosen = rng.integers(0, count(parents), lanes)
     return {x: np.where(rng.random(lanes) < 0.5, parents[x][chosen], fresh[x]) for x in fresh}
@@ -174,7 +174,10 @@ def every_input(variables: Sequence[Expr]) -> Iterator[Lanes]:
 
 
 def by_exhaustion(goal: Goal, budget: Budget) -> bool | Assignment:
-    """One run speaks for every choice of the unknown functions only if no value that counts is theirs."""
+    """Tries every input. True if the goal holds, False if that stays open, or else a counterexample.
+
+    It stays open if an input reaches an unspecified result, because NumPy's is only one of those allowed.
+    """
     *given, left, right = normalized(throughout(goal.roots, settled))
     is_conclusive = True
     for inputs in every_input(goal.variables):

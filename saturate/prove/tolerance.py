@@ -41,8 +41,9 @@ def _are_close(left: Array, right: Array, scale: Array) -> Array:
 def beyond_ulps(goal: Goal, inputs: Lanes) -> Assignment | None:
     """An input on which a spelled-out approximation is more than a few units in the last place off.
 
-    A sine's unit is that of its angle, or of 1. Lanes whose working values leave the normal range are left
-    out unless most do: `a * rcp(b)` overflows before `a / b`, and that is what the native division does.
+    For a sine the unit is that of its angle, or of 1 if that is more. Lanes whose working values leave the
+    normal range don't count unless most lanes fail: `a * rcp(b)` overflows before `a / b`, and so does the
+    native division.
     """
     values, lanes = run_all(goal.roots, inputs), count(inputs)
     left, right = values[goal.left], values[goal.right]
@@ -64,6 +65,7 @@ def _is_ordinary(nodes: list[Expr], values: Lanes, lanes: int) -> Array:
 
 
 def _unless_extreme(goal: Goal, values: Lanes, fails: Array, among: Array) -> Array:
+    """The failing lanes with ordinary values. If there are none, but most of `among` fail, all that fail."""
     ordinary: Array = fails & _is_ordinary(goal.nodes, values, len(fails))
     return ordinary if ordinary.any() or 2 * fails.sum() <= among.sum() else fails
 
@@ -121,7 +123,10 @@ def beyond_rounding(goal: Goal, inputs: Lanes, among: Array | bool = True) -> As
 
 
 def at_special_values(goal: Goal) -> Assignment | None:
-    """A contraction changes only roundings, so it must keep zeros' signs, infinities and NaN."""
+    """An input of zeros, infinities, NaN and small numbers on which the sides differ though nothing rounds.
+
+    A contraction changes only roundings, so it must keep the results at those.
+    """
     lanes, rng = 2048, np.random.default_rng(0)
     inputs = draw(goal.nodes, lanes)
     inputs |= {

@@ -80,7 +80,10 @@ def about_approximations(nodes: Iterable[Expr]) -> list[str]:
 
 
 def combined(name: str, parts: Sequence[Verdict], inputs_tested: int, nodes: Iterable[Expr] = ()) -> Verdict:
-    """The verdict on a whole: that of its weakest parts. `nodes` are what it is about, operands first."""
+    """One verdict from several: refuted if any is, else tested if any is, else proved.
+
+    `nodes` are the checked expressions' nodes, operands first. Approximations among them add caveats.
+    """
     for part in parts:
         if part.status == "refuted":
             return Verdict(name, "refuted", part.method, inputs_tested, part.counterexample)

@@ -18,10 +18,12 @@ NEGATIVE_ZERO, POSITIVE_ZERO = -1, 0
 
 
 class Reals(NamedTuple):
-    """Facts about a float."""
+    """Facts about a float: its range, whether it may be NaN, and how precise it is.
+
+    The range is in ranks, which number the floats but NaN in order: +0 is 0, -0 is -1, and `~` negates.
+    """
 
     low: int
-    """The least rank of a value that isn't NaN. Ranks order all such values, -0 before +0."""
     high: int
     may_be_nan: bool
     digits: int
@@ -31,30 +33,31 @@ class Reals(NamedTuple):
     ceiling: int
     """... and is less than 2**ceiling in magnitude."""
     constant: int | None = None
+    """Its bit pattern, if that is known."""
 
     def admits(self, bits: int, type_: DType) -> bool:
         if math.isnan(value := type_.decode(bits)):
             return self.may_be_nan
-        digits, grain, ceiling = _format(value)
+        digits, grain, ceiling = _precision(value)
         is_precise = digits <= self.digits and grain >= self.grain and ceiling <= self.ceiling
         return self.low <= rank(bits, type_) <= self.high and (is_precise or not digits)
 
 
 def rank(bits: int, type_: DType) -> int:
-    sign = 1 << type_.bits - 1
+    sign = 1 << (type_.bits - 1)
     return bits if bits < sign else sign - bits - 1
 
 
 def _bits(rank: int, type_: DType) -> int:
-    return rank if rank >= 0 else (1 << type_.bits - 1) - rank - 1
+    return rank if rank >= 0 else (1 << (type_.bits - 1)) - rank - 1
 
 
 def _value(rank: int, type_: DType) -> float:
     return type_.decode(_bits(rank, type_))
 
 
-def _format(value: float) -> tuple[int, int, int]:
-    """The digits, grain and ceiling of one value."""
+def _precision(value: float) -> tuple[int, int, int]:
+    """The digits, grain and ceiling of one value: 6.0 is 0b110, so it has (2, 1, 3)."""
     if not value or not math.isfinite(value):
         return 0, 0, 0
     numerator, denominator = abs(value).as_integer_ratio()
@@ -72,15 +75,18 @@ def anything(type_: DType) -> Reals:
 def exactly(bits: int, type_: DType) -> Reals:
     if math.isnan(value := type_.decode(bits)):
         return Reals(0, 0, True, 0, 0, 0, bits)
-    return Reals(rank(bits, type_), rank(bits, type_), False, *_format(value), bits)
+    return Reals(rank(bits, type_), rank(bits, type_), False, *_precision(value), bits)
 
 
-def _reals(type_: DType, low: int, high: int, may_be_nan: bool, *format_: int) -> Reals:
-    """Facts tightened by the type and by each other. Without a format, the type's own is taken."""
+def _reals(type_: DType, low: int, high: int, may_be_nan: bool, *precision: int) -> Reals:
+    """Facts tightened by the type and by each other.
+
+    `precision` is digits, grain and ceiling. Without it, the type's own are taken.
+    """
     if low == high and not may_be_nan:
         return exactly(_bits(low, type_), type_)
     most = anything(type_)
-    digits, grain, ceiling = format_ or most[3:6]
+    digits, grain, ceiling = precision or most[3:6]
     if most.low < low and high < most.high:
         ceiling = min(ceiling, math.frexp(_value(max(~low, high), type_))[1])
     grain, ceiling = max(grain, most.grain), min(ceiling, most.ceiling)
@@ -91,13 +97,13 @@ def meet(a: Reals, b: Reals, type_: DType) -> Reals:
     low, high = max(a.low, b.low), min(a.high, b.high)
     if a.constant is not None or b.constant is not None or low > high:
         return b if a.constant is None and b.constant is not None else a
-    format_ = min(a.digits, b.digits), max(a.grain, b.grain), min(a.ceiling, b.ceiling)
-    return _reals(type_, low, high, a.may_be_nan and b.may_be_nan, *format_)
+    precision = min(a.digits, b.digits), max(a.grain, b.grain), min(a.ceiling, b.ceiling)
+    return _reals(type_, low, high, a.may_be_nan and b.may_be_nan, *precision)
 
 
 def join(a: Reals, b: Reals, type_: DType) -> Reals:
-    format_ = max(a.digits, b.digits), min(a.grain, b.grain), max(a.ceiling, b.ceiling)
-    return _reals(type_, min(a.low, b.low), max(a.high, b.high), a.may_be_nan or b.may_be_nan, *format_)
+    precision = max(a.digits, b.digits), min(a.grain, b.grain), max(a.ceiling, b.ceiling)
+    return _reals(type_, min(a.low, b.low), max(a.high, b.high), a.may_be_nan or b.may_be_nan, *precision)
 
 
 TRANSFERS: dict[str, Callable[..., Reals | Bits]] = {}
@@ -118,6 +124,7 @@ def _corners(op: Opcode, *operands: Reals) -> tuple[int, int]:
 
 
 def _span(op: Opcode, points: Iterable[tuple[int, ...]]) -> tuple[int, int]:
+    """The least and greatest rank of the results at these operands' bits; the whole range if one is NaN."""
     most = anything(op.type)
     ranks = [rank(fold(op, *point) or 0, op.type) for point in points]
     has_nan = min(ranks) < most.low or max(ranks) > most.high
@@ -146,8 +153,8 @@ def _sum(op: Opcode, a: Reals, b: Reals) -> Reals:
     may_be_nan = (
         a.may_be_nan or b.may_be_nan or (_may_be_infinite(a, op.type) and _may_be_infinite(b, op.type))
     )
-    format_ = op.type.format.digits, min(a.grain, b.grain), max(a.ceiling, b.ceiling) + 2
-    return _reals(op.type, *_corners(op, a, b), may_be_nan, *format_)
+    precision = op.type.format.digits, min(a.grain, b.grain), max(a.ceiling, b.ceiling) + 2
+    return _reals(op.type, *_corners(op, a, b), may_be_nan, *precision)
 
 
 TRANSFERS["add"] = TRANSFERS["sub"] = _sum
@@ -163,8 +170,8 @@ def _mul(op: Opcode, a: Reals, b: Reals) -> Reals:
     may_round_up = (
         _product_digits(a, b) > anything(op.type).digits or a.grain + b.grain < anything(op.type).grain
     )
-    format_ = _product_digits(a, b), a.grain + b.grain, a.ceiling + b.ceiling + may_round_up
-    return _reals(op.type, *_corners(op, a, b), a.may_be_nan or b.may_be_nan or is_invalid, *format_)
+    precision = _product_digits(a, b), a.grain + b.grain, a.ceiling + b.ceiling + may_round_up
+    return _reals(op.type, *_corners(op, a, b), a.may_be_nan or b.may_be_nan or is_invalid, *precision)
 
 
 @_transfer

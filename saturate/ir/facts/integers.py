@@ -18,6 +18,7 @@ class Bits(NamedTuple):
     signed_low: int
     signed_high: int
     zeros: int
+    """A mask of the bits that are known to be 0, as `ones` is of those known to be 1."""
     ones: int
 
     @property
@@ -35,22 +36,22 @@ class Bits(NamedTuple):
 
     @property
     def trailing_zeros(self) -> int:
-        return (~self.zeros & self.zeros + 1).bit_length() - 1
+        return (~self.zeros & (self.zeros + 1)).bit_length() - 1
 
     def admits(self, bits: int, width: int) -> bool:
-        signed = bits - (bits >> width - 1 << width)
+        signed = bits - ((bits >> (width - 1)) << width)
         in_range = self.low <= bits <= self.high and self.signed_low <= signed <= self.signed_high
-        return in_range and not bits & self.zeros and bits & self.ones == self.ones
+        return in_range and not bits & self.zeros and (bits & self.ones) == self.ones
 
 
 def exactly(bits: int, width: int) -> Bits:
-    signed = bits - (bits >> width - 1 << width)
-    return Bits(bits, bits, signed, signed, ~bits & (1 << width) - 1, bits)
+    signed = bits - ((bits >> (width - 1)) << width)
+    return Bits(bits, bits, signed, signed, ~bits & ((1 << width) - 1), bits)
 
 
 @cache
 def anything(width: int) -> Bits:
-    return Bits(0, (1 << width) - 1, -(1 << width - 1), (1 << width - 1) - 1, 0, 0)
+    return Bits(0, (1 << width) - 1, -(1 << (width - 1)), (1 << (width - 1)) - 1, 0, 0)
 
 
 FALSE, TRUE, EITHER = exactly(0, 1), exactly(1, 1), anything(1)
@@ -61,7 +62,10 @@ def truth(is_true: bool, is_false: bool) -> Bits:
 
 
 def within(width: int, *intervals: tuple[int, int], zeros: int = 0, ones: int = 0) -> Bits:
-    """Facts about a value that has those bits and is congruent to a number of each interval."""
+    """Facts about a value that lies in each interval before it wraps to `width` bits, and has those bits.
+
+    So `within(8, (300, 310))` is 44 to 54. An interval that spans a wrap tells nothing.
+    """
     size = 1 << width
     mask, half = size - 1, size >> 1
     zeros, ones = zeros & mask, ones & mask
@@ -71,7 +75,7 @@ def within(width: int, *intervals: tuple[int, int], zeros: int = 0, ones: int = 
     for start, end in intervals:
         if start >> width == end >> width:
             low, high = max(low, start & mask), min(high, end & mask)
-        if (turns := start + half >> width) == end + half >> width:
+        if (turns := (start + half) >> width) == (end + half) >> width:
             signed_low, signed_high = (
                 max(signed_low, start - turns * size),
                 min(signed_high, end - turns * size),
@@ -92,13 +96,13 @@ def _tightened(
         low, high = max(low, signed_low + size), min(high, signed_high + size)
         signed_low, signed_high = low - size, high - size
     known = zeros | ones
-    if tail := known & ~(known + 1):  # the bounds move in to numbers that end in the known low bits
-        low, signed_low = low + (ones - low & tail), signed_low + (ones - signed_low & tail)
-        high, signed_high = high - (high - ones & tail), signed_high - (signed_high - ones & tail)
+    if tail := known & ~(known + 1):  # the lowest bits are known: move each bound in until it ends in them
+        low, signed_low = low + ((ones - low) & tail), signed_low + ((ones - signed_low) & tail)
+        high, signed_high = high - ((high - ones) & tail), signed_high - ((signed_high - ones) & tail)
     if low == high or signed_low == signed_high:
         return exactly((low if low == high else signed_low) & mask, width)
-    head = mask & -(1 << (low ^ high).bit_length())
-    return Bits(low, high, signed_low, signed_high, zeros | head & ~low, ones | head & low)
+    head = mask & -(1 << (low ^ high).bit_length())  # the top bits that `low` and `high` share
+    return Bits(low, high, signed_low, signed_high, zeros | (head & ~low), ones | (head & low))
 
 
 def meet(a: Bits, b: Bits, width: int) -> Bits:
@@ -161,7 +165,7 @@ def _product(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
 
 @_transfer
 def _mul(op: Opcode, a: Bits, b: Bits) -> Bits:
-    zeros = (1 << a.trailing_zeros + b.trailing_zeros) - 1
+    zeros = (1 << (a.trailing_zeros + b.trailing_zeros)) - 1
     return within(op.type.bits, _product(a[:2], b[:2]), _product(a[2:4], b[2:4]), zeros=zeros)
 
 
@@ -247,7 +251,7 @@ def _or(op: Opcode, a: Bits, b: Bits) -> Bits:
 
 @_transfer
 def _xor(op: Opcode, a: Bits, b: Bits) -> Bits:
-    zeros, ones = a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros
+    zeros, ones = (a.zeros & b.zeros) | (a.ones & b.ones), (a.zeros & b.ones) | (a.ones & b.zeros)
     return within(op.type.bits, (0, a.high + b.high), zeros=zeros, ones=ones)
 
 
@@ -261,9 +265,9 @@ def _amounts(op: Opcode, n: Bits) -> tuple[int, int]:
 def _shl(op: Opcode, a: Bits, n: Bits) -> Bits:
     least, most = _amounts(op, n)
     scales = 1 << least, 1 << most
-    zeros, ones = (1 << a.trailing_zeros + least) - 1, 0
+    zeros, ones = (1 << (a.trailing_zeros + least)) - 1, 0
     if least == most:
-        zeros, ones = zeros | a.zeros << least, a.ones << least
+        zeros, ones = zeros | (a.zeros << least), a.ones << least
     return within(op.type.bits, _product(a[:2], scales), _product(a[2:4], scales), zeros=zeros, ones=ones)
 
 
@@ -279,7 +283,7 @@ def _shr(op: Opcode, a: Bits, n: Bits) -> Bits:
 @_transfer
 def _eq(op: Opcode, a: Bits, b: Bits) -> Bits:
     apart = a.high < b.low or b.high < a.low or a.signed_high < b.signed_low or b.signed_high < a.signed_low
-    return truth(a.low == a.high == b.low == b.high, apart or bool(a.zeros & b.ones | a.ones & b.zeros))
+    return truth(a.low == a.high == b.low == b.high, apart or bool((a.zeros & b.ones) | (a.ones & b.zeros)))
 
 
 @_transfer

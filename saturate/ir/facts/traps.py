@@ -19,7 +19,7 @@ def lanes_below(roots: Iterable[Expr]) -> Lanes:
 
 
 def requirements(node: Expr) -> list[Expr]:
-    """The conditions under which a scalar operator doesn't trap, but for those that facts prove."""
+    """What must hold for a scalar operator not to trap, such as `b != 0`, unless facts prove it already."""
     if not is_division(node):
         return []
     (dividend, divisor), type_ = node.args, node.type
@@ -52,5 +52,5 @@ def users_of(nodes: set[Expr], roots: Iterable[Expr]) -> set[Expr]:
 
 
 def guards(exposed: set[Expr]) -> set[Expr]:
-    """Among the users of hazards, the selects that have one in an arm."""
+    """The selects that may guard a division. `exposed` is `users_of` the hazards; an arm must be in it."""
     return {node for node in exposed if node.op.name == "select" and not exposed.isdisjoint(node.args[1:])}

@@ -171,7 +171,7 @@ class Interpreter:
             raise InputError(f"the file expands to more than {MAX_STEPS:,} steps")
 
     def _counted(self, value: Any) -> Any:
-        """Tuples count as written out, so that nesting shared ones can't make a value without bound."""
+        """Charges a step for each item of nested tuples, or repeating `t = (t, t)` would evade MAX_STEPS."""
         waiting = [value]
         while waiting:
             if type(items := waiting.pop()) is tuple:

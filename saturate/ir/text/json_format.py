@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 MAX_NODES = 1_000_000
 
 _ON_FLOATS = {"div": "approx_div", "sqrt": "approx_sqrt", "ieee_div": "div", "ieee_sqrt": "sqrt"}
-"""Operators by their names in JSON, where the plain names have always been the approximations'."""
+"""The float operators whose names in JSON differ. There, `div` and `sqrt` are the approximations."""
 _JSON_NAMES = {operator: name for name, operator in _ON_FLOATS.items()}
 _KINDS = {str: "a string", list: "a list", int: "an integer"}
 

@@ -1,4 +1,4 @@
-"""JSON text as values and their lines: one value, one a line, or an array of them."""
+"""Splits JSON text into values and their positions. It may hold one value, one a line, or an array."""
 
 import json
 import re
@@ -22,7 +22,7 @@ class Malformed(InputError):
 
 
 class TopLevelValue(NamedTuple):
-    """A top-level value, or the fault that stands in its place, whose offset then counts from `start`."""
+    """A value and where it starts in the text. A broken one is a `Malformed`, with an offset from `start`."""
 
     start: int
     value: Any
@@ -108,7 +108,7 @@ def _members(text: str, start: int) -> Iterator[int]:
 
 
 def locate(text: str, start: int, path: Sequence[str | int]) -> int:
-    """Where the value begins that keys and indices lead to from the well-formed value at `start`."""
+    """The offset of a nested value, given a path such as `("nodes", 3)` into the valid JSON at `start`."""
     for step in path:
         members = list(_members(text, start))
         if isinstance(step, str):

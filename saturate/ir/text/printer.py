@@ -81,11 +81,11 @@ def _typed_literal(node: Expr) -> _Text:
 
 
 def _operands(node: Expr, texts: Mapping[Expr, _Text]) -> list[_Text]:
-    """Constants go without their type where they would take it from the operands beside them."""
+    """The operands' texts. A constant drops its type if another operand implies it: `x + 1`."""
     first = 1 if node.op.name == "select" else 0
     peers = range(first, len(node.args))
     anchor = next((k for k in peers if splatted(node.args[k]).bits is None), first)
-    if node.op.name in ("eq", "ne"):  # Python turns `1 == x` round
+    if node.op.name in ("eq", "ne"):  # Python would read `1 == x` back as `x == 1`
         anchor = 0
     result = [texts[arg] for arg in node.args]
     for k in peers:
@@ -127,7 +127,12 @@ def _operation(node: Expr, texts: Mapping[Expr, _Text]) -> _Text:
         return _Text(symbol.text + _enclosed(operands[0], level + 1), level)
     left, right = operands
     # Few readers know how shifts and bitwise operators rank, so among them brackets stand anyway.
-    tight = _UNARY if _COMPARISON < level <= _SHIFT else _SHIFT + 1 if level == _COMPARISON else level + 1
+    if level == _COMPARISON:
+        tight = _SHIFT + 1
+    elif level <= _SHIFT:
+        tight = _UNARY
+    else:
+        tight = level + 1
     chains = left.precedence == level and level not in (_COMPARISON, _SHIFT)
     return _Text(
         f"{left.text if chains else _enclosed(left, tight)} {symbol.text} {_enclosed(right, tight)}", level
@@ -185,7 +190,7 @@ def _is_usable(name: str, reserved: Container[str]) -> bool:
 
 
 def _stand_in(name: str, taken: set[str]) -> str:
-    """An identifier like the name, which is then taken too."""
+    """A free identifier that resembles the name, such as `x_0` for "x.0". It is added to `taken`."""
     stem = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
     candidate = stem = stem if stem[:1].isalpha() else f"v{stem}"
     if candidate in taken:
