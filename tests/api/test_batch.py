@@ -50,7 +50,7 @@ def test_a_worker_that_dies_costs_one_program():
     programs = [sat.Program(X, name=name) for name in ("a", "exit", "b", "exit", "c")]
     outcomes = list(run_each(exit_or_name, programs, 2))
     assert outcomes[::2] == ["a", "b", "c"]
-    assert all("died" in failure.error for failure in outcomes[1::2])
+    assert ["died" in failure.error for failure in outcomes[1::2]] == [True, True]
 
 
 def test_a_bad_option_is_one_error():

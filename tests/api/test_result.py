@@ -44,7 +44,7 @@ def test_stats_show_growth_and_rules():
 def test_results_and_targets_pickle():
     target = sat.target("rdna3").with_cost("v_mad_i32_i24", 0.5)
     result = sat.optimize([I // 28, I % 28], target)
-    assert result.cost < sat.optimize([I // 28, I % 28], "rdna3").cost
+    assert (result.cost, sat.optimize([I // 28, I % 28], "rdna3").cost) == (2, 3)
     copy = pickle.loads(pickle.dumps(result))
     assert (copy.cost, copy.asm, copy.program) == (result.cost, result.asm, result.program)
     assert copy.verify().status == "proved"
@@ -55,7 +55,7 @@ def test_too_wide_a_program_gets_its_cost_and_a_message():
     result = sat.optimize([sat.var(f"x{k}", sat.u32) + 1 for k in range(200)], "agx")
     assert (result.cost, result.asm) == (200, None)
     assert "needs 200 registers and agx has 128" in result.message
-    assert len(result.to_json()["instructions"]) >= 200
+    assert len(result.to_json()["instructions"]) == 200
 
 
 def test_the_same_input_gives_the_same_output_in_any_process_and_order(tmp_path):

@@ -75,23 +75,24 @@ def test_one_bad_program_in_a_batch_costs_only_itself(cli, jobs):
 
 
 @pytest.mark.parametrize(
-    ("line", "files", "message"),
+    ("line", "files", "expected_status", "message"),
     [
-        ("optimize a.sat -t rdna", {}, "unknown target 'rdna'; did you mean"),
-        ("optimize nothing.json -t agx", {}, "nothing.json"),
+        ("optimize a.sat -t rdna", {}, 2, "unknown target 'rdna'; did you mean"),
+        ("optimize nothing.json -t agx", {}, 2, "nothing.json"),
         (
             "optimize b.sat -t agx",
             {"b_sat": "def f(x: u32, y: f32):\n    return x + y"},
+            1,
             "b.sat:2: add needs",
         ),
-        ("optimize b.sat -t agx", {"b_sat": "def f(x: f64):\n    return x + 1"}, "f: agx has no f64"),
-        ("optimize a.sat -t agx --rules r.rules", {"r_rules": "x = var(u8)\nbad: x + 1 = x"}, "r.rules:2"),
-        ("extract e.json", {"e_json": "[1,"}, "e.json"),
+        ("optimize b.sat -t agx", {"b_sat": "def f(x: f64):\n    return x + 1"}, 1, "f: agx has no f64"),
+        ("optimize a.sat -t agx --rules r.rules", {"r_rules": "x = var(u8)\nbad: x + 1 = x"}, 2, "r.rules:2"),
+        ("extract e.json", {"e_json": "[1,"}, 2, "e.json"),
     ],
 )
-def test_bad_input_gets_one_message(cli, line, files, message):
+def test_bad_input_gets_one_message(cli, line, files, expected_status, message):
     status, output, errors = cli(line, **files)
-    assert status != 0
+    assert status == expected_status
     assert output == ""
     assert message in errors
     assert len(errors.splitlines()) == 1

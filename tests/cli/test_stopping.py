@@ -137,15 +137,18 @@ def test_a_full_standard_output_is_one_line(line, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"),
-    [("--effort fast -o out.txt", "out.txt: can't be written"), ("", "temporary file can't be written")],
+    ("options", "expected_status", "cause"),
+    [
+        ("--effort fast -o out.txt", 2, "out.txt: can't be written"),
+        ("", 1, "temporary file can't be written"),
+    ],
 )
-def test_a_file_that_cannot_grow_is_one_line(options, cause, tmp_path):
+def test_a_file_that_cannot_grow_is_one_line(options, expected_status, cause, tmp_path):
     prelude = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (8, 8))"
     prelude += "; sys.dont_write_bytecode = True"
     with started(tmp_path, f"optimize {ROOT}/examples/row_col.sat -t agx {options}", prelude) as run:
         status, errors = ending(run)
-    assert status
+    assert status == expected_status
     assert cause in errors
     assert errors.count("\n") == 1
     assert files_in(tmp_path) == []

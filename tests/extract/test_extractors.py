@@ -35,7 +35,7 @@ def tangled_sums(seed: int) -> Graph:
 
 def test_overlapping_sums_share_their_common_part() -> None:
     graph = sums("amnop", "bmnop", "mnopz")
-    assert tree(graph).cost > 6
+    assert tree(graph).cost == 9
     assert greedy(graph, Limits(0.05)).cost == 6
     found = exact(graph)
     assert (found.cost, found.lower_bound, found.stop_reason) == (6, 6, "optimal")

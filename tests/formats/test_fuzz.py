@@ -86,4 +86,4 @@ def test_damaged_files_are_read_or_refused(tmp_path, suffix):
             else:
                 assert from_json(to_json(entry)) == entry
                 read += 1
-    assert read and refused
+    assert read > RUNS / 20 and refused > RUNS / 2

@@ -49,7 +49,7 @@ def test_role_and_source_are_part_of_a_variables_identity():
 def test_an_input_named_like_a_word_of_another(target, name):
     a, other = var("a", u64), var(name, u32)
     best = sat.optimize(sat.Program([u32(a) - other, u32(a >> 32) - other], [a, other]), target)
-    assert best.cost >= 2 and best.verify().status == "proved"
+    assert best.cost == 2 and best.verify().status == "proved"
 
 
 def test_an_input_named_like_a_lane_of_another():
@@ -66,13 +66,13 @@ def test_an_input_named_like_a_cut_gives_no_false_proof(made):
 
     def verdict(other):
         is_rare = (shared ^ 0x5BD1E995) + 0x2545F491 == 0x1B873593  # so that no sample refutes it
-        return equivalent(*[[sat.select(is_rare, value, 0)] for value in (shared, other)], seconds=2)
+        return equivalent(*[[sat.select(is_rare, value, 0)] for value in (shared, other)], seconds=10)
 
     verdict(var("z", u32))
     stand_ins = [x for x in made if x.role == "unknown" and x.type is u32]
     assert stand_ins
     for stand_in in stand_ins[:3]:
-        assert verdict(var(stand_in.name, u32, stand_in.range)).status != "proved"
+        assert verdict(var(stand_in.name, u32, stand_in.range)).status == "refuted"
 
 
 def test_marks_in_a_users_name_mean_nothing():
@@ -131,7 +131,7 @@ def test_renaming_inputs_to_generated_names_changes_nothing(program, made):
 
     first, second = (sat.optimize(each, "rdna3") for each in (ordinary, renamed))
     assert first.cost == second.cost
-    assert first.verify().status == second.verify().status != "refuted"
+    assert first.verify().status == second.verify().status == "proved"
     simpler = substitute(sat.simplify(renamed).outputs, dict(zip(hostile, plain, strict=True)))
     assert len(ordinary.with_outputs(simpler).nodes) == len(sat.simplify(ordinary).nodes)
     values = {x.name: x.range[1] if x.range else 1 for x in ordinary.inputs}

@@ -56,7 +56,7 @@ def test_one_rounding_needs_an_exact_product_or_a_licence():
 def test_no_float_instruction_carries_bits_that_are_observed(target):
     result = optimized("a: f16, b: f16", "u32(bitcast(a, u16)) | u32(bitcast(b, u16)) << 16", target)
     assert not re.search(r"_f16|fadd|fmul", result.asm), result.asm
-    assert result.cost <= 1
+    assert result.cost == 1
     assert result.verify().status == "proved"
 
 

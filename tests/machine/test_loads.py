@@ -47,10 +47,8 @@ def test_loads_and_calls_are_unknown_functions():
 def test_calls_evaluate_simplify_and_are_shared():
     assert sat.evaluate(call("pow", x, 2.0) + 1, x=[2, 3], functions={"pow": np.power}).tolist() == [5, 10]
     assert sat.simplify(call("f", s + 0) - call("f", s * 1)).outputs[0] is i32(0)
-    assert sat.simplify(call("f", s + 0, x, i, s, x) ^ call("g", s)).outputs[0].args[0].op.function in (
-        "f",
-        "g",
-    )
+    [both] = sat.simplify(call("f", s + 0, x, i, s, x) ^ call("g", s)).outputs
+    assert both.op.name == "xor" and set(both.args) == {call("f", s, x, i, s, x), call("g", s)}
     assert sat.simplify(call("f", s + 0, x, i, s * 1, x)).outputs[0] is call("f", s, x, i, s, x)
     with pytest.raises(sat.InputError, match="the function 'pow' was not given"):
         sat.evaluate(call("pow", x, x), x=1)
@@ -85,10 +83,12 @@ def test_agx_folds_an_index(offset, type_, ending):
     assert result.verify().status == "proved"
 
 
-@pytest.mark.parametrize("offset", [u64(i * 4), u64(s * 4), u64(i) * 2, u64(i) * 32], ids=repr)
-def test_agx_folds_no_shift_that_wraps_or_that_it_lacks(offset):
+@pytest.mark.parametrize(
+    ("offset", "cost"), [(u64(i * 4), 2), (u64(s * 4), 5), (u64(i) * 2, 4), (u64(i) * 32, 7)], ids=repr
+)
+def test_agx_folds_no_shift_that_wraps_or_that_it_lacks(offset, cost):
     result = sat.optimize(load(p + offset, u32), "agx")
-    assert result.cost > 1 and result.verify().status == "proved"
+    assert result.cost == cost and result.verify().status == "proved"
 
 
 @pytest.mark.parametrize(("offset", "cost"), [(4095, 1), (4096, 3), (-4096, 1), (-4097, 3)])

@@ -40,7 +40,7 @@ def test_an_operator_costs_at_most_its_instruction(name, effort):
         for output, cost in lone_operators(target).items()
         if sat.bool_ not in (output.type, *output.op.operands)
     }
-    assert len(costs) > 30
+    assert len(costs) > 50
     assert {
         str(x): got
         for x, cost in costs.items()
@@ -65,7 +65,7 @@ def test_an_operator_is_found_again_whatever_its_operands(output, cost, effort, 
     result = sat.optimize(
         sat.parse(f"def f(a: u32, b: u32, c: u32):\n    return {output}"), "rdna3", effort=effort
     )
-    assert result.cost <= cost
+    assert result.cost == cost
     assert_right(result)
 
 

@@ -56,8 +56,8 @@ def tangle(rng):
     return sat.Program(rng.choices([*pool, sat.u32(7)], k=rng.randint(1, 6)), inputs)
 
 
-@pytest.mark.parametrize("registers", [8, 32])
-def test_listings_put_the_right_values_in_the_right_registers(registers, tmp_path):
+@pytest.mark.parametrize(("registers", "least_fitting"), [(8, 75), (32, 150)])
+def test_listings_put_the_right_values_in_the_right_registers(registers, least_fitting, tmp_path):
     (path := tmp_path / "toy.target").write_text(TOY.format(registers=registers))
     target, rng, fitting = sat.target(path), random.Random(registers), 0
     for _ in range(150):
@@ -72,7 +72,7 @@ def test_listings_put_the_right_values_in_the_right_registers(registers, tmp_pat
         assert max(int(name[1:]) for name in state) < result.registers
         assert (result.asm is not None) == (result.registers <= registers)
         fitting += result.asm is not None
-    assert fitting > 50
+    assert fitting >= least_fitting
 
 
 def test_chains_that_feed_each_other_advance_together():

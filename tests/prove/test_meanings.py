@@ -199,6 +199,7 @@ def test_arithmetic_encodings_prove_nothing_false(method, types, names, seed, co
 
 
 def test_the_reals_agree_with_numpy_where_nothing_rounds():
+    checked = set()
     for entry, numbers in itertools.product(
         ENTRIES, [(4.0, -0.5, 3.0), (-2.5, 2.0, 2.0), (0.25, 0.25, -1.0)]
     ):
@@ -213,6 +214,8 @@ def test_the_reals_agree_with_numpy_where_nothing_rounds():
             assert not by_reals(
                 Goal.of(node, ~value if node.type is bool_ else value + 1, assumed), Budget.of(5)
             )
+            checked.add(entry)
+    assert checked == {entry for entry in ENTRIES if entry.smt and entry.smt.real}
 
 
 def test_the_normal_form_keeps_values():
@@ -241,7 +244,7 @@ def test_one_bit_decides_as_the_whole_word_does():
             if goal := of_one_bit(Goal.of(root, value ^ from_bits(flipped, root.type), pins)):
                 asked += 1
                 assert (by_bit_vectors(goal, Budget.of(5)) is True) == (flipped == 0), root
-    assert asked > 40
+    assert asked > 120
 
 
 x, n, real = var("x", i8), var("n", i8), var("real", f16)
@@ -259,6 +262,7 @@ x, n, real = var("x", i8), var("n", i8), var("real", f16)
 )
 def test_cases_leave_out_no_input(way, term, assumed):
     inputs = draw(postorder([term, *assumed]), 40)
+    checked = 0
     for lane in range(40):
         pins = [v.view(v.type.unsigned) == constant(inputs[v], lane, v.type.unsigned) for v in inputs]
         goal = Goal.of(term, term ^ i8(_all(pins)), assumed)
@@ -266,3 +270,5 @@ def test_cases_leave_out_no_input(way, term, assumed):
             assert any(
                 isinstance(by_bit_vectors(case, Budget.of(5)), dict) for case in way(goal, Budget.of(5))
             )
+            checked += 1
+    assert checked >= 8

@@ -9,7 +9,7 @@ from saturate.ir.types import f16, f32, i16, i32, u8, u16, u32, u64
 from saturate.prove.bitvectors import by_bit_vectors
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal
-from saturate.prove.programs import equivalent
+from saturate.prove.programs import MIN_LANES, equivalent
 from saturate.rules.rule import MATH_MODES
 
 a, b = var("a", u32), var("b", u32)
@@ -150,14 +150,18 @@ def test_a_contraction_is_proved_over_the_reals():
         (exp2(x * y + z), exp2(fma(x, y, z))),
         (i32(x * y + z), i32(fma(x, y, z))),
         ((x * y + z).view(u32) >> 3, fma(x, y, z).view(u32) >> 3),
-        (x * 0.1 * 3.0 + y, fma(x, 0.3, y)),
         ((x + y) - y, x),
         (rcp(x * y - z), rcp(fma(x, y, -z))),
         (f16(x) * f16(y) * f16(z), f16(x) * (f16(y) * f16(z))),
     ],
 )
-def test_licensed_rounding_is_never_refuted(reference, candidate):
-    assert equivalent([reference], [candidate], licences=MATH_MODES["fast"], seconds=2).status != "refuted"
+def test_licensed_rounding_is_proved(reference, candidate):
+    assert equivalent([reference], [candidate], licences=MATH_MODES["fast"]).status == "proved"
+
+
+def test_constants_that_were_rounded_together_are_tested_to_a_tolerance():
+    verdict = equivalent([x * 0.1 * 3.0 + y], [fma(x, 0.3, y)], licences=MATH_MODES["fast"], seconds=2)
+    assert verdict.status == "tested" and verdict.method.endswith("to a tolerance")
 
 
 @pytest.mark.parametrize("candidate", [fma(x, y, -z), fma(x, y, z) * 1.001, x * 0.0 * float("inf")])
@@ -170,10 +174,12 @@ def test_a_long_program_is_proved_piece_by_piece():
 
 
 def test_a_solver_without_time_gives_no_answer():
-    assert by_bit_vectors(Goal.of(a * b * (a + 1), (a * a + a) * b ^ a), Budget.of(0)) is not True
+    goal = Goal.of(a * b * (a + 1), (a * a + a) * b ^ a)
+    assert by_bit_vectors(goal, Budget.of(0)) is False
+    assert by_bit_vectors(goal, Budget.of(10))[a] != 0
 
 
 def test_without_time_a_deep_program_is_only_tested():
     verdict = equivalent([plain_hash(1500)], [selected_hash(1500)], seconds=0.01)
     assert verdict.status == "tested"
-    assert verdict.inputs_tested > 0
+    assert verdict.inputs_tested >= MIN_LANES

@@ -93,7 +93,9 @@ def test_text_stays_within_its_card(open_page, html):
         const [box, left, right] = [...line.children].map(child => child.getBBox());
         return left.x + left.width > (right ? right.x : box.width);
     }).map(line => line.textContent)"""
-    assert open_page(html).locator(".head, .enode").evaluate_all(overlaps) == []
+    lines = open_page(html).locator(".head, .enode")
+    assert lines.count() > 20
+    assert lines.evaluate_all(overlaps) == []
 
 
 def test_names_stay_text(open_page, marked_up):

@@ -40,7 +40,7 @@ def test_the_output_shows_its_type_range_and_cost(conv):
     heads = [lines[0][1:] for lines in cards(conv.egraph.to_svg()).values()]
     [(title, cost)] = [head for head in heads if head[0].startswith("out 0")]
     low, high = map(int, re.search(r"u32 \[(\d+), (\d+)\]", title).groups())
-    assert low == 0 and (29 * 30 + 29) * 4 <= high < 4096
+    assert (low, high) == (0, (29 * 30 + 29) * 4)
     assert cost == f"cost {conv.cost:g}"
 
 
@@ -110,7 +110,7 @@ def test_extract_reads_the_json(conv, target, tmp_path, capsys):
     result = sat.optimize(conv.program, target)
     (path := tmp_path / "egraph.json").write_text(json.dumps(result.egraph.to_json(target)))
     assert main(["extract", str(path), "--json"]) == 0
-    assert result.lower_bound <= json.loads(capsys.readouterr().out)["cost"] <= result.cost
+    assert json.loads(capsys.readouterr().out)["cost"] == result.cost
 
 
 def test_the_json_of_operators_holds_every_node(conv):
@@ -121,7 +121,7 @@ def test_the_json_of_operators_holds_every_node(conv):
         conv.egraph.class_count,
     )
     assert {"type": "u32", "range": "[0, 783]"} in document["class_data"].values()
-    assert 0 < extract.extract_file(document, "greedy")["cost"] <= len(conv.program.nodes)
+    assert extract.extract_file(document, "greedy")["cost"] == 8 < len(conv.program.nodes)
 
 
 def test_a_target_that_cannot_use_the_graph_is_named():

@@ -119,7 +119,7 @@ def test_inline_assembly_equals_the_evaluator(name):
     programs += [x.program for x in corpus_results(name)[:48]]
     chosen = [sat.optimize(program, target, effort="fast") for program in programs]
     bodies = from_hip(chosen)
-    assert sum("ASMSTART" in body for body in bodies) > 100
+    assert sum("ASMSTART" in body for body in bodies) > 130
     assert faults(chosen, bodies) == []
     tool("llvm-mc-22", "-triple=amdgcn", f"-mcpu={target.machine.processor}", text="".join(bodies))
 

@@ -246,7 +246,7 @@ def test_no_result_rests_on_an_imported_rule_that_is_only_tested():
     program = (x & y) * (x | y) + (x & ~y) * (~x & y)
     with pytest.warns(UserWarning, match="unproved rule nir_0_iadd"):
         result = sat.optimize(program, target="agx", rules=["default", imported], time_limit=4)
-    assert result.cost > sat.optimize(x * y, target="agx").cost
+    assert result.cost == sat.optimize(program, target="agx").cost > sat.optimize(x * y, target="agx").cost
 
 
 def test_a_constant_that_must_not_be_zero():

@@ -82,4 +82,4 @@ def test_mutated_pseudocode_lowers_or_is_refused():
             lowered += 1
         except SaturateError as error:
             assert re.match(r"line \d|the pseudocode assigns|\w+ as both", str(error))
-    assert 40 < lowered < 760
+    assert 100 < lowered < 130

@@ -48,7 +48,7 @@ def test_a_chain_far_deeper_than_pythons_stack_comes_back_the_same():
     program = Program(chain)
     assert from_json(to_json(program)) == program
     assert parse(to_text(program)) == program
-    assert len(describe(chain)) <= 160
+    assert 140 < len(describe(chain)) <= 160
 
 
 def test_sharing_is_never_expanded():

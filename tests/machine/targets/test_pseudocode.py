@@ -76,18 +76,21 @@ def verdict(stated, got, seconds):
 def test_instructions_are_proved(name, is_hard):
     entries = [x for x in target(name).instructions if not x.mnemonic.startswith(LOOSER_TEXT)]
     entries = [x for x in entries if (x.mnemonic in HARD) == is_hard]
+    assert len(entries) >= (1 if is_hard else 100)
     assert [x for x in entries if verdict(*claim(name, x), 60).status != "proved"] == []
 
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_instructions_with_a_looser_text_agree_on_samples(name):
-    for entry in target(name).instructions:
-        if entry.mnemonic.startswith(LOOSER_TEXT):
-            stated, got = claim(name, entry, corrected)
-            inputs = sample(variables([stated, got]), 2000)
-            [wanted], [is_specified] = run_specified(as_modelled([stated]), inputs)
-            [found] = run([got], inputs)
-            assert (same_values(wanted, found) | ~is_specified).all(), entry
+    entries = [x for x in target(name).instructions if x.mnemonic.startswith(LOOSER_TEXT)]
+    assert len(entries) >= len(LOOSER_TEXT)
+    for entry in entries:
+        stated, got = claim(name, entry, corrected)
+        inputs = sample(variables([stated, got]), 2000)
+        [wanted], [is_specified] = run_specified(as_modelled([stated]), inputs)
+        [found] = run([got], inputs)
+        assert is_specified.mean() > 0.8, entry
+        assert (same_values(wanted, found) | ~is_specified).all(), entry
 
 
 def test_a_wrong_meaning_and_swapped_operands_are_refuted():
