@@ -33,7 +33,9 @@ def changed_terms(graph: Graph, roots: Sequence[int], iteration: int) -> list[Ex
     needed = set(reached)
     kinds = {(node.eclass, node.op) for node in nodes if node.cause.iteration < iteration}
     for node in nodes:
-        is_new = node.cause.bindings and node.cause.iteration == iteration and (node.eclass, node.op) not in kinds
+        is_new = (
+            node.cause.bindings and node.cause.iteration == iteration and (node.eclass, node.op) not in kinds
+        )
         if is_new and node.eclass in needed and chosen.get(node.eclass, node) is not node:
             form = ordered(node.op, [terms[arg] for arg in node.args])
             graph.note(form, node.eclass)

@@ -1,4 +1,4 @@
-"""Running expressions on NumPy arrays, one lane an input."""
+"""Running expressions on NumPy arrays. Here a lane is an index into the arrays: one set of inputs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,6 @@ from saturate.ir.lanes import lane_variables, scalarized
 from saturate.ir.numerics import Array, is_subnormal
 from saturate.ir.opcode import lane
 from saturate.ir.outside import Outside
-from saturate.ir.types import f32
 
 
 def value_of(node: Expr, values: Mapping[Expr, Array]) -> Array:
@@ -48,6 +47,7 @@ def run_specified(roots: Sequence[Expr], inputs: Mapping[Expr, Array]) -> tuple[
 
 
 def _inherited(node: Expr, values: Mapping[Expr, Array], open_lanes: Mapping[Expr, Array]) -> Any:
+    """The lanes in which the node uses an operand that `open_lanes` marks. A select uses only one arm."""
     masks = [open_lanes[arg] for arg in node.args]
     if node.op.name == "select":
         return masks[0] | np.where(values[node.args[0]], masks[1], masks[2])
@@ -66,7 +66,7 @@ def _unspecified(node: Expr, values: Mapping[Expr, Array]) -> Any:
         return np.isnan(values[source]) if is_computed else False
     lanes = node.op.unspecified(*[values[arg] for arg in node.args])
     for touched in [node] if node.op.name == "select" else [node, *node.args]:
-        if touched.type is f32:  # a target may flush it
+        if touched.type.may_flush:
             lanes = lanes | is_subnormal(values[touched])
     return lanes
 

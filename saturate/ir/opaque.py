@@ -9,7 +9,7 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
 from saturate.ir.expr import Expr, Operand, apply, bitcast, const, node_of
-from saturate.ir.numerics import Array, bits_of
+from saturate.ir.numerics import Array, bits_of, is_float
 from saturate.ir.operators import OPERATORS, Operator
 from saturate.ir.smtlib import Smt
 from saturate.ir.special import LANE_OPERATORS, Special, lane_operator
@@ -22,9 +22,9 @@ def _scrambled(seed: int, arrays: Iterable[Array]) -> Array:
     state: Array = np.array([seed], np.uint64)
     for array in arrays:
         state = (state ^ bits_of(array)) + 0x9E3779B97F4A7C15
-        state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9
-        state = (state ^ state >> 27) * 0x94D049BB133111EB
-        state = state ^ state >> 31
+        state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
+        state = (state ^ (state >> 27)) * 0x94D049BB133111EB
+        state = state ^ (state >> 31)
     return state
 
 
@@ -87,13 +87,13 @@ def load(address: Operand, type: DType | str, index: Operand | None = None) -> E
 
 
 load_memory = load
-"""Its name in the package, where `load` reads a file."""
+"""The public name of `load`, because `saturate.load` reads a file."""
 
 
 @cache
 def _caller(function: str, arity: int) -> Operator:
     def stand_in(result: np.dtype[Any], *args: Array) -> Array:
-        one_nan = (np.where(np.isnan(x), np.nan, x) if x.dtype.kind == "f" else x for x in args)
+        one_nan = (np.where(np.isnan(x), x.dtype.type(np.nan), x) if is_float(x) else x for x in args)
         bits = _scrambled(zlib.crc32(ascii(function).encode()), one_nan)
         return (bits & 1 if result.kind == "b" else bits).astype(f"u{result.itemsize}").view(result)
 

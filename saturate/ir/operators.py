@@ -11,7 +11,7 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
 from saturate.ir import numerics, smtlib
-from saturate.ir.numerics import Array, rounded_once
+from saturate.ir.numerics import Array, is_float, rounded_once
 from saturate.ir.smtlib import Smt, unless_by_zero
 from saturate.ir.types import DType, bool_, f64
 
@@ -39,7 +39,10 @@ class Operator:
     approximate: bool = False
     """It stands for the target's native approximation, whose exact bits nobody publishes."""
     scope: Literal["core", "extension", "condition"] = "core"
-    """Whether every reader of the program format knows it, only saturate, or only rules' conditions."""
+    """`core`: every reader of the JSON format knows it. `extension`: only saturate does.
+
+    `condition`: it may stand only in the condition of a rule.
+    """
     definition: Callable[..., Any] | None = None
     """For a derived operator: builds the expression over other operators that it stands for."""
 
@@ -94,6 +97,8 @@ def _same_width(operands: tuple[DType, ...], result: DType | None) -> DType:
     result = _stated(operands, result)
     if result.bits != operands[0].bits:
         raise TypingError(f"needs types of one width, not {operands[0]} and {result}")
+    if result.is_float and operands[0].is_float and result.format != operands[0].format:
+        raise TypingError(f"from {operands[0]} to {result} must go through {result.unsigned}")
     return result
 
 
@@ -111,22 +116,22 @@ _PREDICATE = _alike("int", "uint", "float", result=bool_)
 
 
 def _zero_divisor(a: Array, b: Array) -> Any:
-    return b == 0 if a.dtype.kind != "f" else False
+    return False if is_float(a) else b == 0
 
 
 def _opposite_zeros(a: Array, b: Array) -> Any:
-    return (a == b) & (np.signbit(a) != np.signbit(b)) if a.dtype.kind == "f" else False
+    return (a == b) & (np.signbit(a) != np.signbit(b)) if is_float(a) else False
 
 
 def _out_of_range(result: np.dtype[Any], x: Array) -> Any:
-    if x.dtype.kind != "f" or result.kind not in "iu":
+    if not is_float(x) or result.kind not in "iu":
         return False
     limits, whole = np.iinfo(result), np.trunc(x.astype(np.float64))
     return ~((float(limits.min) <= whole) & (whole < float(limits.max + 1)))
 
 
 def _amount(n: Array) -> Array:
-    return n & numerics.width(n) - 1
+    return n & (numerics.width(n) - 1)
 
 
 def _leaf() -> None:
@@ -184,7 +189,8 @@ define("select", 3, _select, np.where, signless=True,
 
 define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True,
        smt=Smt(smtlib.integer_cast, float=smtlib.float_cast))
-# SMT-LIB has no way from a float to its bits: the unknown function is any that `reinterpreted` undoes.
+# SMT-LIB can't take a float's bits. So they are an unknown function of the float, and the prover adds
+# that reading them as a float gives it back.
 define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True,
        smt=Smt(lambda _, to: smtlib.reinterpreted("{0}", to),
                float=lambda _, to: "{0}" if to.is_float else "({unknown} {0})"))
@@ -216,7 +222,7 @@ define("mulhi", 2, _INTEGER, numerics.multiply_high, commutative=True, scope="ex
 define("popcount", 1, _INTEGER, numerics.count_ones, Smt(smtlib.count_ones), signless=True, scope="extension")
 define("clz", 1, _INTEGER, numerics.leading_zeros, signless=True, scope="extension",
        smt=Smt(smtlib.count_zeros(from_top=True)))
-define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & x - 1), signless=True, scope="extension",
+define("ctz", 1, _INTEGER, lambda x: numerics.count_ones(~x & (x - 1)), signless=True, scope="extension",
        smt=Smt(smtlib.count_zeros(from_top=False)))
 
 define("add_fits", 2, _PREDICATE, numerics.fits(python.add), commutative=True, scope="condition",

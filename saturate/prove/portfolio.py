@@ -26,7 +26,10 @@ MAX_ARITHMETIC_NODES = 1500
 
 
 def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str = "") -> Outcome:
-    """The favourite method goes first."""
+    """The name of the method that proves the goal, or a counterexample, or None if the budget runs out.
+
+    `splits` is how many times over it may split into cases. The method named `favourite` goes first.
+    """
     if goal.is_trivial:
         return "normal form"
     seconds, round_, open_cases = FIRST_ROUND, 0, None
@@ -49,7 +52,7 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str 
 
 
 def decide_with_flushing(goal: Goal, budget: Budget) -> Outcome:
-    """The goal must hold even on a target that flushes the f32 subnormals of its right side."""
+    """The goal must hold even on a target that flushes the subnormals of its right side."""
     meets_none = Goal.implication(goal.assumptions, *throughout([goal.right], unflushed))
     if isinstance(decide(meets_none, budget.part(budget.left / 3)), str):
         return decide(goal, budget)
@@ -90,7 +93,7 @@ def _proves(stronger: Goal, budget: Budget) -> bool:
 
 
 def _confirmed(goal: Goal, found: Assignment) -> Assignment | None:
-    """The solver may choose any function for an approximation, so there NumPy has the last word."""
+    """The solver's counterexample, unless it rests on values that the solver made up for an approximation."""
     seen = testing.counterexample(goal, testing.as_lanes(found, goal.variables))
     return seen or (None if any(map(is_approximate, goal.nodes)) else found)
 

@@ -37,8 +37,8 @@ class Refuted(Exception):
         self.counterexample = counterexample
 
 
-class Comparison:
-    """One claim for each output and each obligation, by number."""
+class ProgramClaims:
+    """The claims `left[k] == right[k]`: one for each output, then one for each obligation, against TRUE."""
 
     def __init__(
         self,
@@ -180,7 +180,7 @@ def equivalent(
     The caller spells out native approximations, such as `approx_div`, in the reference as in the candidate.
     """
     budget = Budget.of(seconds, seconds)
-    comparison = Comparison(reference, candidate, obligations, licences)
+    comparison = ProgramClaims(reference, candidate, obligations, licences)
     try:
         inputs = testing.draw(comparison.nodes, comparison.lanes_for(seconds / 10, QUICK_LANES))
         comparison.test(inputs, budget)

@@ -7,20 +7,20 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
-import numpy as np
-
 from saturate.ir.expr import Expr, apply, generated, postorder, with_args
 from saturate.ir.functions import select
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import build
-from saturate.ir.types import f32
 from saturate.prove.goal import TRUE
 
 type Conditions = Callable[[Expr], Iterable[Expr]]
 
 
 def settled(node: Expr) -> Iterable[Expr]:
-    """The conditions under which the operator's own result is no unknown function's."""
+    """The conditions under which the language fixes this operator's result, such as `b != 0` for `a // b`.
+
+    It ignores the operands' own conditions, and flushing.
+    """
     name, args = node.op.name, node.args
     if name in DIVISIONS and node.type.is_integer:
         yield build("ne", node.type, args[1], 0)
@@ -30,7 +30,7 @@ def settled(node: Expr) -> Iterable[Expr]:
         word = node.type.unsigned
         yield (args[0] != args[1]) | (args[0].view(word) == args[1].view(word))
     elif name == "cast" and node.type.is_integer:
-        whole, largest = apply("trunc", args[0]), float(np.finfo(args[0].type.numpy).max)
+        whole, largest = apply("trunc", args[0]), args[0].type.format.largest
         yield whole >= max(node.type.min, -largest)
         yield whole < (node.type.max + 1 if node.type.max < largest else math.inf)
     elif name == "bitcast" and args[0].op.name not in ("var", "bitcast"):
@@ -38,20 +38,21 @@ def settled(node: Expr) -> Iterable[Expr]:
 
 
 def unflushed(node: Expr) -> Iterable[Expr]:
-    """The conditions under which the operator meets no f32 subnormal, which a target may flush."""
+    """The conditions under which the operator meets no subnormal that a target may flush."""
     return map(is_normal, touched_floats(node))
 
 
 def is_normal(value: Expr) -> Expr:
-    return ~((value != 0) & (abs(value) < float(np.finfo(np.float32).tiny)))
+    """That a float is not subnormal. Zero, infinity and NaN pass."""
+    return ~((value != 0) & (abs(value) < value.type.format.tiny))
 
 
 def touched_floats(node: Expr) -> list[Expr]:
+    """Those of the node and its operands that a target may flush when it computes the node."""
     if not node.args or node.op.name == "bitcast":
         return []
-    return [
-        value for value in ([node] if node.op.name == "select" else [node, *node.args]) if value.type is f32
-    ]
+    touched = [node] if node.op.name == "select" else [node, *node.args]
+    return [value for value in touched if value.type.may_flush]
 
 
 def specified(node: Expr) -> Iterable[Expr]:
@@ -59,7 +60,7 @@ def specified(node: Expr) -> Iterable[Expr]:
 
 
 def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
-    """For each root, that the conditions hold at every node whose value it takes."""
+    """For each root, a bool: `conditions` hold at every node below it. A select's other arm doesn't count."""
     holds: dict[Expr, Expr] = {}
     for node in postorder(roots):
         below = [holds[arg] for arg in node.args]
@@ -71,12 +72,15 @@ def throughout(roots: Sequence[Expr], conditions: Conditions) -> list[Expr]:
 
 
 def with_flushes(root: Expr, suspects: set[Expr]) -> Expr:
-    """The expression with a free choice, wherever an operator meets a suspect, to flush it if subnormal."""
+    """The expression as a target that flushes may compute it. `suspects` are floats that may be subnormal.
+
+    Wherever an operator reads or gives one, a new bool variable chooses whether a subnormal becomes zero.
+    """
     done: dict[Expr, Expr] = {}
 
     def flushed(value: Expr, place: str) -> Expr:
         keeps = generated("unknown", f"{place} keeps subnormals", TRUE.type, source=root) | is_normal(value)
-        return select(keeps, value, select(value < 0, f32(-0.0), f32(0.0)))
+        return select(keeps, value, select(value < 0, value.type(-0.0), value.type(0.0)))
 
     for number, node in enumerate(postorder([root])):
         touched, args = suspects.intersection(touched_floats(node)), [done[arg] for arg in node.args]

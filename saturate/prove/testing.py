@@ -10,7 +10,6 @@ from saturate.ir.evaluate import run, value_of
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.numerics import Array, bits_of, is_subnormal
 from saturate.ir.sampling import bounds, same_values, sample
-from saturate.ir.types import f32
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
 from saturate.prove.goal import TRUE, Goal, is_approximate, keeps_bits, normalized
@@ -18,13 +17,13 @@ from saturate.prove.specified import settled, throughout
 
 type Lanes = dict[Expr, Array]
 type World = Callable[[Expr, Mapping[Expr, Array]], Array]
-"""Computes a node from its operands, with one choice of all that the language leaves open."""
+"""An evaluator of one node, given its operands' values. Worlds differ in what the language leaves open."""
 
 CHUNK = 1 << 15
 
 
 def contrary(node: Expr, values: Mapping[Expr, Array]) -> Array:
-    """The world that answers each open question otherwise than NumPy does."""
+    """The world in which each unspecified result, such as `x // 0`, differs from NumPy's."""
     result, args = value_of(node, values), [values[arg] for arg in node.args]
     if node.op.name == "bitcast" and node.args[0].type.is_float and not keeps_bits(node.args[0]):
         return np.where(np.isnan(args[0]), ~np.zeros_like(result), result)
@@ -35,12 +34,12 @@ def contrary(node: Expr, values: Mapping[Expr, Array]) -> Array:
 
 
 def flushing(node: Expr, values: Mapping[Expr, Array]) -> Array:
-    """The world of a target that flushes f32 subnormals."""
+    """The world of a target that flushes all the subnormals that it may."""
     if not node.args or node.op.name in ("bitcast", "select"):
         return value_of(node, values)
 
     def flushed(expr: Expr, lanes: Array) -> Array:
-        return np.where(is_subnormal(lanes), lanes * 0, lanes) if expr.type is f32 else lanes
+        return np.where(is_subnormal(lanes), lanes * 0, lanes) if expr.type.may_flush else lanes
 
     return flushed(node, value_of(node, {arg: flushed(arg, values[arg]) for arg in node.args}))
 
@@ -49,7 +48,7 @@ def worlds(nodes: Sequence[Expr], may_flush: bool) -> Iterator[World]:
     yield value_of
     if any(node.op.operator.unspecified or node.op.name == "bitcast" for node in nodes):
         yield contrary
-    if may_flush and any(node.type is f32 for node in nodes):
+    if may_flush and any(node.type.may_flush for node in nodes):
         yield flushing
 
 
@@ -106,7 +105,7 @@ def draw(nodes: Sequence[Expr], lanes: int, seed: int = 0) -> Lanes:
 
 
 def draw_near(parents: Lanes, nodes: Sequence[Expr], lanes: int, seed: int) -> Lanes:
-    """Inputs that keep about half of a parent's values, and so often meet a rare condition as it does."""
+    """Mutations of `parents`, inputs that met a rare condition. Each keeps about half of one's values."""
     rng, fresh = np.random.default_rng(seed), draw(nodes, lanes, seed)
     chosen = rng.integers(0, count(parents), lanes)
     return {x: np.where(rng.random(lanes) < 0.5, parents[x][chosen], fresh[x]) for x in fresh}
@@ -175,7 +174,10 @@ def every_input(variables: Sequence[Expr]) -> Iterator[Lanes]:
 
 
 def by_exhaustion(goal: Goal, budget: Budget) -> bool | Assignment:
-    """One run speaks for every choice of the unknown functions only if no value that counts is theirs."""
+    """Tries every input. True if the goal holds, False if that stays open, or else a counterexample.
+
+    It stays open if an input reaches an unspecified result, because NumPy's is only one of those allowed.
+    """
     *given, left, right = normalized(throughout(goal.roots, settled))
     is_conclusive = True
     for inputs in every_input(goal.variables):

@@ -6,7 +6,7 @@ import numpy as np
 
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr
-from saturate.ir.numerics import Array, is_subnormal
+from saturate.ir.numerics import Array, format_of, is_float, is_subnormal
 from saturate.ir.sampling import same_values
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.goal import Goal, is_approximate
@@ -28,13 +28,11 @@ def _at(goal: Goal, values: Lanes, fails: Array) -> Assignment | None:
 
 
 def _are_close(left: Array, right: Array, scale: Array) -> Array:
-    if left.dtype.kind != "f":
+    if not is_float(left):
         return same_values(left, right)
-    info = np.finfo(left.dtype)
+    format_ = format_of(left.dtype)
     with np.errstate(all="ignore"):
-        allowed = ULPS * np.maximum(
-            np.abs(scale.astype(float)) * float(info.eps), float(info.smallest_subnormal)
-        )
+        allowed = ULPS * np.maximum(np.abs(scale.astype(float)) * format_.epsilon, format_.smallest_subnormal)
         is_near = np.isfinite(left) & (np.abs(left.astype(float) - right) <= allowed)
     close: Array = same_values(left, right) | is_near
     return close
@@ -43,8 +41,9 @@ def _are_close(left: Array, right: Array, scale: Array) -> Array:
 def beyond_ulps(goal: Goal, inputs: Lanes) -> Assignment | None:
     """An input on which a spelled-out approximation is more than a few units in the last place off.
 
-    A sine's unit is that of its angle, or of 1. Lanes whose working values leave the normal range are left
-    out unless most do: `a * rcp(b)` overflows before `a / b`, and that is what the native division does.
+    For a sine the unit is that of its angle, or of 1 if that is more. Lanes whose working values leave the
+    normal range don't count unless most lanes fail: `a * rcp(b)` overflows before `a / b`, and so does the
+    native division.
     """
     values, lanes = run_all(goal.roots, inputs), count(inputs)
     left, right = values[goal.left], values[goal.right]
@@ -66,6 +65,7 @@ def _is_ordinary(nodes: list[Expr], values: Lanes, lanes: int) -> Array:
 
 
 def _unless_extreme(goal: Goal, values: Lanes, fails: Array, among: Array) -> Array:
+    """The failing lanes with ordinary values. If there are none, but most of `among` fail, all that fail."""
     ordinary: Array = fails & _is_ordinary(goal.nodes, values, len(fails))
     return ordinary if ordinary.any() or 2 * fails.sum() <= among.sum() else fails
 
@@ -80,7 +80,7 @@ def _noisy(rng: np.random.Generator, lanes: int) -> World:
             and (node.op.name in ("add", "sub", "mul", "fma", "div", "sqrt", "cast") or is_approximate(node))
         ):
             return result
-        error = rng.uniform(-ULPS, ULPS, lanes) * float(np.finfo(result.dtype).eps)
+        error = rng.uniform(-ULPS, ULPS, lanes) * node.type.format.epsilon
         if node.op.name in ("sin", "log2"):
             noisy = result + error * np.maximum(np.abs(result), 1)
         else:
@@ -123,7 +123,10 @@ def beyond_rounding(goal: Goal, inputs: Lanes, among: Array | bool = True) -> As
 
 
 def at_special_values(goal: Goal) -> Assignment | None:
-    """A contraction changes only roundings, so it must keep zeros' signs, infinities and NaN."""
+    """An input of zeros, infinities, NaN and small numbers on which the sides differ though nothing rounds.
+
+    A contraction changes only roundings, so it must keep the results at those.
+    """
     lanes, rng = 2048, np.random.default_rng(0)
     inputs = draw(goal.nodes, lanes)
     inputs |= {
@@ -134,8 +137,8 @@ def at_special_values(goal: Goal) -> Assignment | None:
     is_exact = np.ones(lanes, bool)
     for node in goal.nodes:
         if node.type.is_float:  # small multiples of a quarter come from no rounding
+            limit = min(256, 2.0 ** (node.type.format.digits - 3))  # below it, eighths are still exact
             with np.errstate(all="ignore"):
-                is_exact &= ~np.isfinite(values[node]) | (values[node] % 0.25 == 0) & (
-                    np.abs(values[node]) < 256
-                )
+                is_small_multiple = (values[node] % 0.25 == 0) & (np.abs(values[node]) < limit)
+            is_exact &= is_small_multiple | ~np.isfinite(values[node])
     return _at(goal, values, meeting(goal.assumptions, values, lanes) & is_exact & ~same_values(left, right))

@@ -1,4 +1,4 @@
-"""JSON text as values and their lines: one value, one a line, or an array of them."""
+"""Splits JSON text into values and their positions. It may hold one value, one a line, or an array."""
 
 import json
 import re
@@ -21,8 +21,8 @@ class Malformed(InputError):
         self.offset = offset
 
 
-class Piece(NamedTuple):
-    """A top-level value, or the fault that stands in its place, whose offset then counts from `start`."""
+class TopLevelValue(NamedTuple):
+    """A value and where it starts in the text. A broken one is a `Malformed`, with an offset from `start`."""
 
     start: int
     value: Any
@@ -79,7 +79,7 @@ def decode(text: str) -> Any:
     return value
 
 
-def pieces(text: str) -> Iterator[Piece]:
+def pieces(text: str) -> Iterator[TopLevelValue]:
     """The values in the text, those of a top-level array one by one. Reading resumes after a broken one."""
     end = 0
     while (start := _after(_SPACE, text, end)) < len(text):
@@ -91,12 +91,12 @@ def pieces(text: str) -> Iterator[Piece]:
             end = following.start() if following else len(text)
             if following and start + error.offset > end:  # it ran on into the next record
                 error = Malformed("the JSON is cut off", len(text[start:end].rstrip()))
-            yield Piece(start, error)
+            yield TopLevelValue(start, error)
         else:
             if isinstance(value, list):
-                yield from map(Piece, _members(text, start), value)
+                yield from map(TopLevelValue, _members(text, start), value)
             else:
-                yield Piece(start, value)
+                yield TopLevelValue(start, value)
 
 
 def _members(text: str, start: int) -> Iterator[int]:
@@ -108,7 +108,7 @@ def _members(text: str, start: int) -> Iterator[int]:
 
 
 def locate(text: str, start: int, path: Sequence[str | int]) -> int:
-    """Where the value begins that keys and indices lead to from the well-formed value at `start`."""
+    """The offset of a nested value, given a path such as `("nodes", 3)` into the valid JSON at `start`."""
     for step in path:
         members = list(_members(text, start))
         if isinstance(step, str):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from random_programs import random_program
-from saturate.passes.proving import prove_rules
 from support import require_tool
 
 import saturate as sat
@@ -16,9 +15,10 @@ from saturate.ir.expr import const, postorder, var
 from saturate.ir.opaque import load
 from saturate.machine.code import Step, Use, Value
 from saturate.machine.targets.target import target
+from saturate.passes.proving import prove_rules
 from saturate.prove import testing
 from saturate.prove.budget import Budget
-from saturate.prove.programs import Comparison
+from saturate.prove.programs import ProgramClaims
 
 AMD = ["rdna3", "rdna4", "cdna3"]
 CORPUS = Path(__file__).parents[3] / "benchmarks" / "corpus"
@@ -93,7 +93,7 @@ def test_cdna3_costs_are_llvms():
 
 def check_listings(name, programs, effort, monkeypatch):
     def on_samples(reference, candidate, obligations, licences, _):
-        comparison = Comparison(reference, candidate, obligations, licences)
+        comparison = ProgramClaims(reference, candidate, obligations, licences)
         comparison.test(testing.draw(postorder(comparison.nodes), 512), Budget.of(10, 10))  # raises if wrong
         return sat.Verdict("", "tested", "samples")
 
