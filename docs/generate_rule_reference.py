@@ -5,6 +5,7 @@ from pathlib import Path
 
 import rulesets
 import saturate as sat
+from saturate.algebra.rewrites import COMPUTED
 from saturate.ir.types import TYPES
 from saturate.rules.parser import parse_rules
 
@@ -18,6 +19,9 @@ letters come from loops in the file, so the table lists each rule's operators an
 def _table(rules: Sequence[sat.Rule]) -> Iterator[str]:
     yield "| Rule | Stage | Equality | At | Types |\n| --- | --- | --- | --- | --- |"
     for rule in rules:
+        if rule.is_computed:
+            yield f"| `{rule.name}` | {rule.stage} | Computed: {COMPUTED[rule.name].__doc__} | | |"
+            continue
         roots = dict.fromkeys(instance.left.op.name for instance in rule.instances if instance.left.args)
         used = {variable.type for instance in rule.instances for variable in instance.variables}
         types = " ".join(name for name, type_ in TYPES.items() if type_ in used)

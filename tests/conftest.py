@@ -54,3 +54,11 @@ def assert_right():
         assert all(holds.all() for holds in obligations)
 
     return check
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    """No test reads or fills the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SATURATE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -30,7 +30,7 @@ class Context:
     """The work that a search may do beyond one visit to each node."""
     tidy: Tidy = list
     class_of: Callable[[Expr], int | None] = lambda _: None
-    """The e-class of an expression, if the e-graph holds it."""
+    """A number that expressions share if the e-graph has shown them to have the same bits."""
     demands: Sequence[int] | None = None
     """For each root, the bits that its user reads. None stands for all of them."""
     _shared: dict[object, Any] = field(default_factory=dict)

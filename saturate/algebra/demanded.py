@@ -104,7 +104,7 @@ def _for_one_user(node: Expr, demand: int, depth: int) -> Expr:
 class DemandedBits(Computed):
     """Drops masks and extensions whose effect a later mask, shift or narrow output undoes."""
 
-    name, needs_machine = "demanded_bits", True
+    name, needs_machine, is_final = "demanded_bits", True, True
     example = "def f(x: u32, y: u32): return ((x & 0xFFFF) + y) & 0xFF, x & 0xFFFF"
 
     def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:

@@ -24,6 +24,7 @@ def _typical(type_: DType, position: int) -> Expr:
 class Prices(ABC):
     """Estimates for choosing which forms to offer. All derive from `usage`; extraction has the last word."""
 
+    is_of_a_machine = False
     shift_add = 0
     subnormal_integers = False
     """These two are the settings of the same names in a target file."""

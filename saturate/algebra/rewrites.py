@@ -1,5 +1,6 @@
 """Every computed rewrite, by the name under which a ruleset lists it."""
 
+from saturate.algebra.arms import GuardedArm
 from saturate.algebra.computed import Computed
 from saturate.algebra.conditions import RangeTests
 from saturate.algebra.demanded import DemandedBits
@@ -12,15 +13,16 @@ from saturate.algebra.sums.rearranging import Rearrangement
 from saturate.algebra.tables import ValueTable
 
 _IN_ORDER = (
+    GuardedArm,
     ValueTable,
     DemandedBits,
     LinearForm,
+    LinearProof,
     RangeTests,
     DivisionByConstant,
     LinearSum,
     SubnormalArithmetic,
     BitProvenance,
-    LinearProof,
     Rearrangement,
     LowerConstantDivisor,
 )

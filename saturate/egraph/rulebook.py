@@ -32,7 +32,7 @@ class Rulebook:
         self._named, self._licences = licensed(families, licences), licences
 
     def __reduce__(self) -> tuple[object, ...]:
-        return rulebook_of, self._arguments
+        return Rulebook, self._arguments
 
     @cached_property
     def _rules(self) -> list[Rule]:
@@ -104,8 +104,15 @@ class Rulebook:
 
     # Which operators make a greedy pass worth its time
 
-    def roots_of(self, *stages: Stage) -> set[Opcode]:
-        return {each.left.op for each in self._rewrites if each.rule.stage in stages}
+    @cached_property
+    def expanded(self) -> frozenset[Opcode]:
+        """The opcodes that `expand` may have more to do about than `lower`."""
+        return frozenset(rewrite.left.op for rewrite in self.rewrites("expand"))
+
+    @cached_property
+    def lowered(self) -> frozenset[Opcode]:
+        """The opcodes that `legalize` may do something about."""
+        return self.expanded.union(rewrite.left.op for rewrite in self.rewrites("lower"))
 
     @cached_property
     def small(self) -> frozenset[Opcode]:

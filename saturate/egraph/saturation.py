@@ -9,12 +9,14 @@ from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
 from saturate.egraph.scheduler import Scheduler
 from saturate.egraph.stats import Iteration, Stats, StopReason
-from saturate.egraph.terms import changed_terms
+from saturate.egraph.terms import Speller
 from saturate.ir.expr import Expr
 from saturate.system.deadline import OutOfTime, abandoning_at, checkpoint, share_of
 
 FIRST_SHARE, LATER_SHARE = 0.5, 0.3
 """Of the time that is left, for round 0 and for all others. Tiling a graph takes as long as growing it."""
+COMPUTED_SHARE = 0.5
+"""After round 0, computed rewrites may add this many nodes for each that the rules may add."""
 
 
 class Limits(NamedTuple):
@@ -52,7 +54,9 @@ def saturate(
     if limits.iterations and stats.stop_reason != "time_limit":
         try:
             with abandoning_at(share_of(LATER_SHARE, limits.deadline)):
-                stats.stop_reason = _rounds(graph, roots, rulebook, computed, limits, stats)
+                stats.stop_reason = _rounds(
+                    graph, Speller(graph, roots, terms), rulebook, computed, limits, stats
+                )
         except OutOfTime:
             stats.stop_reason = "time_limit"
             graph.refresh()
@@ -62,26 +66,28 @@ def saturate(
 
 def _rounds(
     graph: Graph,
-    roots: Sequence[int],
+    speller: Speller,
     rulebook: Rulebook,
     computed: ComputedRewrites,
     limits: Limits,
     stats: Stats,
 ) -> StopReason:
     new_nodes = int(graph.size * (limits.growth - 1)) + limits.spare_nodes
-    rules, merges_shown = Scheduler(graph, rulebook.queries, new_nodes, stats), 0
+    rules = Scheduler(graph, rulebook.queries, new_nodes, stats)
+    computed.nodes_left = new_nodes * COMPUTED_SHARE
+    is_saturated = False
     for iteration in range(1, limits.iterations + 1):
         checkpoint()
         start, merges = time.monotonic(), len(graph.merges)
         matches = rules.take_turn(iteration)
         rules.reconsider(graph.refresh())
-        if len(graph.merges) > merges_shown:
-            merges_shown = len(graph.merges)
-            computed.take_turn(
-                graph, changed_terms(graph, list(map(graph.find, roots)), iteration), iteration, stats
-            )
+        if computed.nodes_left > 0 and (terms := speller.changes(iteration)):
+            computed.take_turn(graph, terms, iteration, stats)
             rules.reconsider(graph.refresh())
         stats.iterations.append(Iteration(graph.size, graph.class_count, matches, time.monotonic() - start))
         if len(graph.merges) == merges and not rules.has_work:
-            return "node_limit" if rules.met_a_limit else "saturated"
-    return "node_limit" if rules.met_a_limit else "iteration_limit"
+            is_saturated = True
+            break
+    if rules.met_a_limit or computed.nodes_left <= 0:
+        return "node_limit"
+    return "saturated" if is_saturated else "iteration_limit"

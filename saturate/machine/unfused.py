@@ -59,7 +59,7 @@ class Unfused:
     ) -> None:
         self.trace, nodes = list[Change](), postorder(roots)
         done = dict(zip(nodes, nodes, strict=True))
-        if not rulebook.roots_of("lower", "expand").isdisjoint(node.op for node in nodes):
+        if not rulebook.lowered.isdisjoint(node.op for node in nodes):
             rulebook.legalize.run(roots, self.trace, done := {})
         self._words = [convention.in_register(done[root]) for root in roots]
         quotients = LowerConstantDivisor(Context(OperatorCount())).equalities(self._words)
@@ -90,6 +90,8 @@ class Unfused:
 
 class TargetPrices(Prices):
     """Answers from the target's own instructions, by selecting some for the expression."""
+
+    is_of_a_machine = True
 
     def __init__(self, target: Target, rulebook: Rulebook) -> None:
         super().__init__()

@@ -38,7 +38,7 @@ def _expanded(roots: list[Expr], rulebook: Rulebook, trace: list[Change]) -> Dra
     on the way stays, as an equality with what it finally became. Lowerings are left out of that: they may
     settle an unspecified result, and so are no equalities.
     """
-    if rulebook.roots_of("expand").isdisjoint(node.op for node in postorder(roots)):
+    if rulebook.expanded.isdisjoint(node.op for node in postorder(roots)):
         return Draft(roots, roots, trace=trace)
     changes, final = list[Change](), dict[Expr, Expr]()
     roots = rulebook.expand.run(roots, changes, final)

@@ -13,7 +13,6 @@ from saturate.algebra.sums.forms import Form, Forms
 from saturate.ir.evaluate import run
 from saturate.ir.expr import postorder
 from saturate.prove.programs import equivalent
-from saturate.rules.greedy import Step
 
 
 def test_a_multiplier_is_taken_exactly_when_it_is_right():
@@ -71,6 +70,6 @@ def test_a_product_of_constants_with_zero_is_zero():
 
 def test_a_wrong_computed_rewrite_is_caught():
     x = sat.var("x", sat.u32)
-    Checker().check([Step("doubling", x * 2, x + x)])
+    Checker().check("doubling", [(x * 2, x + x)])
     with pytest.raises(sat.EngineError, match="halving"):
-        Checker().check([Step("halving", x * 2 >> 1, x)])
+        Checker().check("halving", [(x * 2 >> 1, x)])

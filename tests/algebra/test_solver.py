@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from tests.simplify.test_random import piecewise_linear
+from passes.simplify.test_random import piecewise_linear
 
 from saturate.algebra.guessing.inequalities import are_contradictory
 from saturate.algebra.guessing.solver import LinearSolver

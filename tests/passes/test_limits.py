@@ -8,8 +8,8 @@ from support import corpus
 import saturate as sat
 from saturate.egraph.session import Session
 from saturate.ir import expr
-from saturate.passes import search
-from saturate.passes.select import optimized
+from saturate.passes import driver
+from saturate.passes.driver import run as one_run
 
 EXPLOSIVE = """
 x, y, z = var(u32)
@@ -130,13 +130,13 @@ def test_a_chain_whose_tree_is_too_heavy_for_a_float_beats_the_baseline():
 
 def test_a_baseline_listing_is_not_called_saturated(monkeypatch):
     def ruinous(*arguments):
-        run = optimized(*arguments)
+        run = one_run(*arguments)
         run.code.__dict__["usage"] = (1000,)
         return run
 
     program = sat.var("x", sat.u32) * 5 + 1
     assert sat.optimize(program).stop_reason == "saturated"
-    monkeypatch.setattr(search, "optimized", ruinous)
+    monkeypatch.setattr(driver, "run", ruinous)
     result = sat.optimize(program)
     assert result.cost == result.baseline_cost
     assert result.stop_reason != "saturated"

@@ -2,13 +2,11 @@
 
 import pytest
 from random_programs import random_program
-from saturate.passes.baseline import Baseline
-from saturate.passes.phases import phases_of
-from saturate.passes.search import Outcome
 from support import corpus
 
 import saturate as sat
-from saturate.passes.layout import lay_out
+from saturate.api.optimize import Optimizer
+from saturate.passes.driver import Outcome
 from saturate.rules.rule import licences_of
 
 TARGETS = ["agx", "rdna3"]
@@ -70,10 +68,11 @@ def test_max_is_never_dearer_than_default(target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_baseline_is_a_real_listing_of_that_cost(target, assert_right):
-    gpu = sat.target(target)
-    phases = phases_of((gpu.ruleset,), licences_of("strict"))
+    optimizer = Optimizer(target, "fast", "strict", None)
     for seed in range(600, 680):
-        layout = lay_out(program := random_program(seed, doubles=False), gpu)
-        run = (baseline := Baseline(layout, gpu, phases)).run()
-        assert run.code.cost == baseline.cost
-        assert_right(sat.Result(program, "strict", layout, Outcome(run, run, baseline.cost, False), 0))
+        setting = optimizer.setting(program := random_program(seed, doubles=False), licences_of("strict"))
+        run = setting.baseline()
+        assert run.code.cost == setting.baseline_cost()
+        assert_right(
+            sat.Result(program, "strict", setting.layout, Outcome(run, run, run.code.cost, False), 0)
+        )

@@ -7,12 +7,12 @@ from random_programs import random_program
 from support import corpus
 
 import saturate as sat
-from saturate.passes import search, stitched
+from saturate.passes import driver, stitched
 
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(search, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(driver, "LEAST_SECONDS", 0)
 
     def optimize(program, target):
         result = sat.optimize(program, target, time_limit=1e-9)

@@ -4,17 +4,17 @@ import math
 import random
 
 import pytest
-from saturate.passes.select import seeded
 
 import rulesets
 import saturate as sat
-from saturate.egraph.query import queries_by_root
-from saturate.egraph.saturation import Limits, saturate
+from saturate.egraph.graph import seeded
+from saturate.egraph.query import queries_of
+from saturate.egraph.scheduler import Scheduler
 from saturate.egraph.stats import Stats
 from saturate.ir.expr import postorder, substitute, variables
 from saturate.ir.facts.known import facts_of
 from saturate.ir.signless import number, signless
-from saturate.machine.patterns import Matcher
+from saturate.machine.patterns import Selector
 from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.parser import parse_rules
 from saturate.rules.rewrite import compile_rules
@@ -125,12 +125,13 @@ def is_constant(expr):
 
 
 def fires_in(rewrite, example):
-    if rewrite.rule.stage != "explore":
+    if rewrite.rule.stage not in ("explore", "shorten"):
         trace = []
         GreedyRewriter([rewrite]).run([example], trace)
         return any(step.reason == rewrite.name for step in trace)
-    stats = Stats()
-    saturate(seeded([example], [])[0], queries_by_root([rewrite]), Limits(1, 1000), stats)
+    stats, (graph, _) = Stats(), seeded([example])
+    graph.refresh()
+    Scheduler(graph, queries_of([rewrite]), 1000, stats).take_turn(1)
     return stats.applications[rewrite.name] > 0
 
 
@@ -145,7 +146,7 @@ def fires(rule):
 
 
 def selects(selection):
-    matcher = Matcher(selection, (0,))
+    matcher = Selector(selection, (0,))
     for example, _ in examples(selection.left, selection.constants, selection.name):
         graph, [root] = seeded([example], [])
         graph.refresh()
@@ -159,7 +160,7 @@ def selects(selection):
 def test_each_rule_of_a_family_fires(path):
     rules = parse_rules(path.read_text(), path.stem).rules
     assert rules
-    assert [rule.name for rule in rules if not fires(rule)] == []
+    assert [rule.name for rule in rules if not (rule.is_computed or fires(rule))] == []
 
 
 def test_each_rule_of_a_target_fires():

@@ -10,12 +10,11 @@ import saturate as sat
 from saturate.api.rewrite import rewrite
 from saturate.ir.expr import postorder
 from saturate.ir.signless import signless
-from saturate.rules.automaton import Automaton
 from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.library import licensed
 from saturate.rules.parser import parse_rules
-from saturate.rules.pattern import operands_of
-from saturate.rules.rewrite import compile_rules
+from saturate.rules.pattern import bits_of, operands_of
+from saturate.rules.rewrite import compile_rules, index_of
 from saturate.rules.rule import licences_of
 from saturate.rules.shipped import shipped_rulesets
 from saturate.rules.uses import Uses
@@ -121,15 +120,19 @@ def test_the_shipped_rules_keep_every_value(seed):
 
 def test_the_automaton_offers_every_rule_that_matches_in_order():
     rewrites = compile_rules(licensed(shipped_rulesets(), licences_of("fast")))
-    automaton, states, matched = Automaton(rewrites), {}, 0
+    automaton, states, matched = index_of(rewrites), {}, 0
     for node in postorder(signless(random_expressions(9, 150))):
-        states[node] = automaton.state(node, [states[arg] for arg in node.args])
+        states[node] = (
+            automaton.state(node.op, *map(states.get, node.args))
+            if node.args
+            else automaton.of_leaf(node.type, node.bits)
+        )
 
         def matching(candidates, node=node):
-            return [each for each in candidates if each.pattern.match(node, operands_of, lambda n: n.bits)]
+            return [each for each in candidates if any(each.pattern.match(node, operands_of, bits_of))]
 
         expected = matching(each for each in rewrites if each.left.op is node.op)
-        assert matching(states[node].candidates) == expected
+        assert matching(automaton.candidates(states[node])) == expected
         matched += len(expected)
     assert matched > 100
 

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pytest
-from saturate.passes.proving import prove_rules
 from support import corpus
 
 from saturate.errors import RuleError
@@ -12,6 +11,7 @@ from saturate.ir.evaluate import run
 from saturate.ir.expr import var
 from saturate.ir.signless import signless
 from saturate.ir.types import u32
+from saturate.passes.proving import prove_rules
 from saturate.rules.checking import check_user_rules
 from saturate.rules.parser import parse_rules
 from saturate.rules.proving import prove_rule

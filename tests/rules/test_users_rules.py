@@ -50,7 +50,7 @@ def test_a_rule_that_claims_more_than_fusion_runs_only_under_fast(is_in_target):
 @pytest.fixture
 def undecided(monkeypatch):
     """The prover gets no time for a rule, so that it is the result's proof that must find the fault."""
-    monkeypatch.setattr("saturate.rules.proving.USER_RULE_SECONDS", 1e-6)
+    monkeypatch.setattr("saturate.rules.checking.USER_RULE_SECONDS", 1e-6)
 
 
 def test_a_false_rule_gives_no_wrong_listing(undecided):

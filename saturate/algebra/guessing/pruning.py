@@ -15,6 +15,7 @@ from saturate.system.deadline import checkpoint
 
 GUESSES_PER_NODE = 10
 WORK_PER_NODE = 2
+CHOICES = frozenset({"select", "min", "max", "abs", "lt", "le", "eq", "ne"})
 
 
 class LinearProof(Computed):
@@ -26,17 +27,18 @@ class LinearProof(Computed):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._terms, self._done = context.shared(Terms), dict[Expr, Expr]()
-        self._guesser: Guesser | None = None
+        self._visits = 0
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
         done, reserve = self._done, self.context.spare_work
-        guesser = self._guesser = self._guesser or Guesser(roots)
-        solver = LinearSolver(self._terms, 3 * reserve)
-        for node in self.unseen(roots):
+        if not (nodes := self.unseen(roots)):
+            return
+        guesser, solver = Guesser(nodes), LinearSolver(self._terms, 3 * reserve)
+        for node in nodes:
             checkpoint()
             solver.work_left += WORK_PER_NODE
             best = ordered(node.op, [done.get(arg, arg) for arg in node.args]) if node.args else node
-            while best.args and solver.work_left >= reserve:
+            while self._is_promising(best) and solver.work_left >= reserve:
                 if (shorter := self._shorter(best, guesser, solver)) is None:
                     break
                 yield best, shorter
@@ -44,6 +46,13 @@ class LinearProof(Computed):
             if best is not node:
                 done[node] = best
                 yield node, best
+
+    def _is_promising(self, node: Expr) -> bool:
+        """For a machine, sums and divisions have rewrites of their own, so only choices are looked at."""
+        if not self.context.prices.is_of_a_machine:
+            return bool(node.args)
+        self._visits += (is_near := any(x.op.name in CHOICES for x in (node, *node.args)))
+        return is_near and self._visits <= self.context.spare_work
 
     def _shorter(self, node: Expr, guesser: Guesser, solver: LinearSolver) -> Expr | None:
         size = self._terms.size

@@ -61,7 +61,7 @@ class Terms(DivisionForms):
 
     def _sign(self, node: Expr) -> DType:
         op = node.op
-        if not node.args or op.states_type:
+        if not node.args or op.states_type or op.operator.definition:
             return node.type
         if not op.operator.signless:
             return op.operands[0]

@@ -117,7 +117,7 @@ def reference(result):
     is_rough = any(x.op.operator.approximate and x.type.is_float for x in result.program.nodes)
     if result.math == "strict" and not is_rough:
         return in_lanes(result.program).outputs
-    outputs, _ = listing_outputs(result.program, result._layout, result._run.code.target, result.instructions)
+    outputs, _ = listing_outputs(result.program, result._layout, result._code.target, result.instructions)
     types = [x.type for x in result.program.outputs]
     words = typed(outputs, [u32 if type_ is bool_ else type_ for type_ in types])
     return as_modelled([x != 0 if type_ is bool_ else x for x, type_ in zip(words, types, strict=True)])

@@ -1,12 +1,12 @@
 """Real index arithmetic, signs, options and depth."""
 
 import pytest
-from tests.simplify.test_random import assert_simplifies_soundly
+from passes.simplify.test_random import assert_simplifies_soundly
+from support import ROOT
 
 import saturate as sat
 from saturate.formats.files import read_programs
 from saturate.ir.sampling import sample
-from tests.support import ROOT
 
 # The operators that tinygrad 0.14's `UOp.simplify` leaves.
 TINYGRAD = {

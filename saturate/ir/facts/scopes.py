@@ -1,0 +1,83 @@
+"""Facts that hold only where a condition does, such as inside a guard.
+
+Such a fact must never be attached to the value itself: an e-graph shares that value with its uses outside
+the guard. So inside a scope the value is replaced by a variable of its own, which has the narrower range.
+"""
+
+from collections.abc import Iterator
+
+from saturate.ir.expr import Expr, generated, substitute, with_args
+from saturate.ir.facts.known import bits_known
+from saturate.ir.signless import number
+from saturate.ir.types import DType, bool_
+
+MAX_CLAUSES = 16
+
+type Bound = tuple[Expr, DType, int, int]
+"""A value, the type that it is read as, and the least and greatest that it can be."""
+
+
+class Scope:
+    """The place where a signless condition has a given truth.
+
+    In `Scope(x < 8)`, `x % 8` is entered as the remainder of a variable below 8. That simplifies to the
+    variable, which `left` turns back into `x`.
+    """
+
+    def __init__(self, condition: Expr, truth: bool = True) -> None:
+        self.stand_ins: dict[Expr, Expr] = {}
+        """For each value that more is known of in here, a constant or a variable with that knowledge."""
+        intervals: dict[Expr, tuple[DType, int, int]] = {}
+        for clause, holds in _clauses(condition, truth):
+            self.stand_ins[clause] = number(holds, bool_)
+            for value, type_, low, high in _bounds(clause, holds):
+                known = intervals.setdefault(value, (type_, *bits_known(value).interval(type_)))
+                if known[0] is type_:
+                    intervals[value] = type_, max(low, known[1]), min(high, known[2])
+        for value, (type_, low, high) in intervals.items():
+            if low == high:
+                self.stand_ins[value] = number(low, type_)
+            elif low < high and (low, high) != bits_known(value).interval(type_):
+                self.stand_ins[value] = generated("unknown", "in scope", type_, (low, high), value)
+
+        self._outside: dict[Expr, Expr] = {inner: x for x, inner in self.stand_ins.items() if inner.name}
+        self._untouched: dict[Expr, Expr] = {}
+
+    def entered(self, root: Expr, depth: int) -> Expr:
+        """The expression with stand-ins, down to that many operators below its top."""
+        if root in self.stand_ins:
+            return self.stand_ins[root]
+        inside = with_args(root, [self.entered(arg, depth - 1) for arg in root.args]) if depth else root
+        if inside is root:
+            self._untouched[root] = root  # so that `left` needn't search below it
+        return inside
+
+    def left(self, root: Expr) -> Expr:
+        """An expression from inside, over the values themselves. It equals what was entered only inside."""
+        return substitute([root], self._untouched | self._outside)[0]
+
+
+def _clauses(condition: Expr, truth: bool) -> list[tuple[Expr, bool]]:
+    """The condition and those of its parts whose truth follows from its own."""
+    found = [(condition, truth)]
+    for clause, holds in found:
+        if len(found) < MAX_CLAUSES and clause.op.name in ("not", "and" if holds else "or"):
+            found += [(arg, holds != (clause.op.name == "not")) for arg in clause.args]
+    return found
+
+
+def _bounds(clause: Expr, holds: bool) -> Iterator[Bound]:
+    if clause.op.name not in ("lt", "le", "eq", "ne") or not (type_ := clause.op.operands[0]).is_integer:
+        return
+    if clause.op.name in ("lt", "le"):
+        lesser, greater = clause.args if holds else reversed(clause.args)
+        gap = (clause.op.name == "lt") == holds
+        yield lesser, type_, type_.min, bits_known(greater).interval(type_)[1] - gap
+        yield greater, type_, bits_known(lesser).interval(type_)[0] + gap, type_.max
+        return
+    for value, other in (clause.args, reversed(clause.args)):
+        (low, high), (least, most) = (bits_known(x).interval(type_) for x in (value, other))
+        if (clause.op.name == "eq") == holds:
+            yield value, type_, least, most
+        elif least == most:  # only a value at either end can be cut off an interval
+            yield value, type_, low + (least == low), high - (least == high)
