@@ -35,6 +35,9 @@ class Context:
     """For each root, the bits that its user reads. None stands for all of them."""
     _shared: dict[object, Any] = field(default_factory=dict)
 
+    def clear(self) -> None:
+        self._shared.clear()
+
     def shared[T](self, kind: Callable[[Context], T]) -> T:
         """The run's one object of that kind, so that rewrites can build on each other's work."""
         if kind not in self._shared:
@@ -53,6 +56,8 @@ class Computed:
     """Whether its forms are only cheaper as instructions, and never shorter."""
     is_final: ClassVar[bool] = False
     """Whether its forms are too near the machine for another computed rewrite to gain from them."""
+    reads_offers: ClassVar[bool] = True
+    """Whether it looks at all that the others offer, and not only at what turns out to be shortest."""
 
     def __init__(self, context: Context) -> None:
         self.context, self._seen = context, set[Expr]()

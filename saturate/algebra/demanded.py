@@ -38,9 +38,9 @@ def _operand_demands(node: Expr, demand: int) -> list[int]:
             return [ALL, demand, demand]
         if name in ("shl", "shr") and (amount := args[1].bits) is not None:
             if name == "shl":
-                return [demand >> amount % 32, ALL]
-            raised = demand << amount % 32
-            return [raised & ALL | (1 << 31 if node.op.operands[0].is_signed and raised > ALL else 0), ALL]
+                return [demand >> (amount % 32), ALL]
+            raised = demand << (amount % 32)
+            return [(raised & ALL) | (1 << 31 if node.op.operands[0].is_signed and raised > ALL else 0), ALL]
     # A multiply could do with its operands' low bits, but short factors are cheaper than a saved mask.
     return [ALL] * len(args)
 
@@ -59,7 +59,7 @@ def _bypass(node: Expr, demand: int) -> Expr | None:
     is_extension = name == "shr" and first.op.name == "shl" and first.args[1] is second
     return (
         first.args[0]
-        if is_extension and second.bits is not None and demand <= ALL >> second.bits % 32
+        if is_extension and second.bits is not None and demand <= ALL >> (second.bits % 32)
         else None
     )
 
@@ -104,7 +104,7 @@ def _for_one_user(node: Expr, demand: int, depth: int) -> Expr:
 class DemandedBits(Computed):
     """Drops masks and extensions whose effect a later mask, shift or narrow output undoes."""
 
-    name, needs_machine, is_final = "demanded_bits", True, True
+    name, needs_machine, is_final, reads_offers = "demanded_bits", True, True, False
     example = "def f(x: u32, y: u32): return ((x & 0xFFFF) + y) & 0xFF, x & 0xFFFF"
 
     def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:

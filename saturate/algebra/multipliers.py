@@ -28,14 +28,14 @@ class Magic(NamedTuple):
 def rounded_up(c: int, bound: int, shift: int) -> Magic | None:
     multiplier = -(-(1 << shift) // c)
     worst = (bound, bound - (bound + 1) % c)
-    is_exact = all(x * multiplier >> shift == x // c for x in worst if x >= 0)
+    is_exact = all((x * multiplier) >> shift == x // c for x in worst if x >= 0)
     return Magic(multiplier, 0, shift) if is_exact else None
 
 
 def rounded_down(c: int, bound: int, shift: int) -> Magic | None:
     multiplier = (1 << shift) // c
     worst = (c - 1, bound - bound % c)
-    is_exact = all((x + 1) * multiplier >> shift == x // c for x in worst)
+    is_exact = all(((x + 1) * multiplier) >> shift == x // c for x in worst)
     return Magic(multiplier, multiplier, shift) if is_exact else None
 
 
@@ -94,8 +94,8 @@ def word_quotients(x: Expr, bound: int, c: int) -> Iterator[Expr]:
         return
     # With the longest multiplier that is still short, the dividend may have room to make up the rest of 32.
     shift = (SHORT_FACTOR * c - 1).bit_length() - 1
-    if shift < 32 and bound << 32 - shift < SHORT_FACTOR and (short := rounded_up(c, bound, shift)):
-        yield _high(build("mul_wide", u32, scaled(x, 1 << 32 - shift), short.multiplier))
+    if shift < 32 and bound << (32 - shift) < SHORT_FACTOR and (short := rounded_up(c, bound, shift)):
+        yield _high(build("mul_wide", u32, scaled(x, 1 << (32 - shift)), short.multiplier))
     if twos := (c & -c).bit_length() - 1:
         yield from word_quotients(_shifted(x, twos), bound >> twos, c >> twos)
 

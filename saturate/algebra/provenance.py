@@ -42,7 +42,7 @@ def _permuted_byte(both: Origins, selector: int) -> Origins:
 class BitProvenance(Computed):
     """Bit fields, byte permutes, bit reversals, dot products, and means and distances of bytes."""
 
-    name, needs_machine, is_final = "bit_provenance", True, True
+    name, needs_machine, is_final, reads_offers = "bit_provenance", True, True, False
     example = "def f(x: u32): return x << 24 | (x & 0xFF00) << 8 | x >> 24, (x & 255) * 3 + (x >> 24) * 5"
 
     def __init__(self, context: Context) -> None:
@@ -91,7 +91,7 @@ class BitProvenance(Computed):
         self._own.append(
             tuple(
                 [
-                    ZERO if facts.zeros >> k & 1 else ONE if facts.ones >> k & 1 else start + k
+                    ZERO if (facts.zeros >> k) & 1 else ONE if (facts.ones >> k) & 1 else start + k
                     for k in range(32)
                 ]
             )
@@ -114,7 +114,7 @@ class BitProvenance(Computed):
             both = self._of(args[1]) + self._of(args[0])
             return tuple([bit for k in selectors.to_bytes(4, "little") for bit in _permuted_byte(both, k)])
         if name == "and" and (mask := args[1].bits) is not None:
-            return tuple([bit if mask >> k & 1 else ZERO for k, bit in enumerate(self._of(args[0]))])
+            return tuple([bit if (mask >> k) & 1 else ZERO for k, bit in enumerate(self._of(args[0]))])
         if name in ("or", "xor") or (name == "add" and are_disjoint(*args)):
             pairs = list(zip(self._of(args[0]), self._of(args[1]), strict=True))
             if any((a == ZERO) != (b == ZERO) for a, b in pairs):
@@ -184,7 +184,7 @@ class BitProvenance(Computed):
             if distance:
                 field = build("shl" if distance > 0 else "shr", u32, field, abs(distance))
             fields.append(
-                field if bits_known(field).zeros | mask == u32.mask else build("and", u32, field, mask)
+                field if (bits_known(field).zeros | mask) == u32.mask else build("and", u32, field, mask)
             )
         ones = sum(1 << place for place, bit in enumerate(bits) if bit == ONE)
         return fields + [number(ones, u32)] * bool(ones)
@@ -217,7 +217,7 @@ class BitProvenance(Computed):
                     selector = (
                         pick[1] if pick[0] == sources[0] else pick[1] + 4 if pick[0] == source else ZERO_BYTE
                     )
-                selectors |= selector << 8 * place
+                selectors |= selector << (8 * place)
             total = build("permute", u32, self._sources[source], total, selectors)
             placed |= {sources[0], source}
         return total
@@ -250,9 +250,9 @@ class BitProvenance(Computed):
         )
         for (operator, word, other), found in usable.items():
             if other is None:
-                other = number(sum((k & 0xFF) << 8 * place for place, (_, k) in found.items()), u32)
+                other = number(sum((k & 0xFF) << (8 * place) for place, (_, k) in found.items()), u32)
             elif len(found) < 4:
-                mask = sum(0xFF << 8 * place for place in found)
+                mask = sum(0xFF << (8 * place) for place in found)
                 other = build("and", u32, other, mask)
                 word = word if operator in DOT else build("and", u32, word, mask)
             total = build(operator, u32, word, other, total)

@@ -65,7 +65,7 @@ def _line(table: Table) -> Expr | None:
         return None
     slope = u32.signed.wrap(values[1] - values[0]) // (points[1] - points[0])
     start = values[0] - slope * points[0]
-    is_line = all((start + slope * x) & u32.mask == value for x, value in zip(points, values, strict=True))
+    is_line = all(((start + slope * x) & u32.mask) == value for x, value in zip(points, values, strict=True))
     is_chain = any(arg.op.name == "select" for arg in node.args)
     is_shift = not start and slope.bit_count() == 1 and slope >= 0
     return (

@@ -30,6 +30,11 @@ class ComputedRewrites:
         self._context, self._checker = context, Checker()
         self._members = [(rule.stage, COMPUTED[rule.name](context)) for rule in rules]
 
+    def close(self) -> None:
+        """Frees the rewrites' memory now. They refer to each other, so Python would do that much later."""
+        self._context.clear()
+        vars(self).clear()
+
     def _class_of(self, expr: Expr) -> int | None:
         """None for what is computed from floats: the members of its class may differ in rounding or NaNs."""
         known = self._has_floats
@@ -72,7 +77,7 @@ class ComputedRewrites:
             given, inboxes[rewrite] = inboxes[rewrite], []
             made = self._add(graph, rewrite, given, iteration, stats) if given and self.nodes_left > 0 else []
             for other in () if rewrite.is_final else inboxes:
-                inboxes[other] += () if other is rewrite else made
+                inboxes[other] += made if other.reads_offers and other is not rewrite else ()
 
     def lower(self, graph: Graph, terms: Sequence[Expr], stats: Stats) -> None:
         """Runs the rewrites without which there might be no listing."""
@@ -102,6 +107,6 @@ class ComputedRewrites:
 def _demanded(root: Expr, bits: int) -> Expr:
     return (
         root
-        if bits & root.type.mask == root.type.mask or root.type.is_float
+        if (bits & root.type.mask) == root.type.mask or root.type.is_float
         else build("and", root.type, root, bits)
     )

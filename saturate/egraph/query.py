@@ -20,7 +20,7 @@ class Query:
 
 def as_i64(bits: int) -> int:
     """egglog's f64 sort merges the zeros and the NaNs, so every constant travels as 64 bits."""
-    return bits - (bits >> 63 << 64)
+    return bits - ((bits >> 63) << 64)
 
 
 def _query(rewrite: Rewrite) -> Query:

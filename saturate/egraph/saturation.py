@@ -81,8 +81,8 @@ def _rounds(
         start, merges = time.monotonic(), len(graph.merges)
         matches = rules.take_turn(iteration)
         rules.reconsider(graph.refresh())
-        if computed.nodes_left > 0 and (terms := speller.changes(iteration)):
-            computed.take_turn(graph, terms, iteration, stats)
+        if computed.nodes_left > 0:
+            computed.take_turn(graph, speller.changes(iteration), iteration, stats)
             rules.reconsider(graph.refresh())
         stats.iterations.append(Iteration(graph.size, graph.class_count, matches, time.monotonic() - start))
         if len(graph.merges) == merges and not rules.has_work:

@@ -83,17 +83,22 @@ class Session:
         rows, declarations, self._text = "".join(self._new_rows()), "\n".join(self._text), []
         tables = interruptibly(lambda: self._run(declarations, rows))
 
-        integer, classes = self._egglog.value_to_i64, dict["Value", int]()
-        for row in tables["Class"].rows:
-            eclass = integer(row.inputs[0])
-            if (first := classes.setdefault(row.output, eclass)) != eclass:
-                self._graph.merge(first, eclass)
+        integer, classes = self._egglog.value_to_i64, self._read_classes(tables)
         matches = []
         for arity in sorted(self._arities):
             for row in tables[f"Bindings{arity}"].rows:
                 number, *terms = row.inputs
                 matches.append((self._queries[integer(number)], tuple([classes[term] for term in terms])))
         return matches
+
+    def _read_classes(self, tables: dict[str, Any]) -> dict["Value", int]:
+        """The number of each of egglog's classes. Where one has several, egglog has merged them."""
+        integer, classes = self._egglog.value_to_i64, dict["Value", int]()
+        for row in tables["Class"].rows:
+            eclass = integer(row.inputs[0])
+            if (first := classes.setdefault(row.output, eclass)) != eclass:
+                self._graph.merge(first, eclass)
+        return classes
 
     def _run(self, declarations: str, rows: str) -> dict[str, Any]:
         """egglog's tables by name, after it has loaded the rows and searched once."""

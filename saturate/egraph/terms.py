@@ -1,6 +1,5 @@
 """Spells the e-classes that have changed as expressions, which is what computed rewrites read."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,9 +10,8 @@ from saturate.ir.signless import number, ordered
 
 NOVELTY = 1 / 64
 """What another node weighs extra, so that a class keeps its spelling until it has a shorter one."""
-REACH = int(os.environ.get("R", 6))
+REACH = 6
 """How many users above a changed class are spelled anew. Those further up keep their old spelling."""
-H = int(os.environ.get("H", 2))
 
 
 class Speller:
@@ -24,97 +22,102 @@ class Speller:
 
     def __init__(self, graph: Graph, roots: Sequence[int], terms: Sequence[Expr]) -> None:
         """The computed rewrites have seen the `terms` already."""
-        self._graph, self._roots = graph, roots
-        self._program = postorder(terms)
-        self._merges = 0
+        self._graph, self._roots, self._shown, self._merges = graph, roots, postorder(terms), 0
 
     def changes(self, iteration: int) -> list[Expr]:
         """What is new since the last call: shorter spellings, and new forms from that round's rules."""
         graph = self._graph
         if self._merges == len(graph.merges):
             return []
-        self._merges, nodes = len(graph.merges), graph.distinct_nodes()
-        spelled = {graph.class_of(expr): expr for expr in reversed(self._program)}
-        tops = {(eclass, *self._top(expr)) for eclass, expr in spelled.items() if expr.args}
-        is_kept = [_key(node) in tops for node in nodes]
-        space, choices = self._shortest(nodes, is_kept)
-        leaves = {graph.find(eclass): leaf for leaf, eclass in reversed(graph.leaves)}
-        terms, distances = dict[int, Expr](), dict[int, int]()
-
-        def spell(root: int) -> Expr:
-            for eclass in _below(root, space, choices, terms):
-                if (bits := graph.constants[eclass]) is not None:
-                    terms[eclass] = number(bits, graph.types[eclass])
-                elif choices[eclass] >= len(nodes):
-                    terms[eclass] = leaves[eclass]
-                else:
-                    node = nodes[choices[eclass]]
-                    distance = 1 + min(distances.get(arg, REACH) for arg in node.args)
-                    distances[eclass] = distance if is_kept[choices[eclass]] else 0
-                    is_far = distances[eclass] > REACH
-                    terms[eclass] = (
-                        spelled[eclass] if is_far else self._noted(node, [terms[x] for x in node.args])
-                    )
-                    continue
-                distances[eclass] = 0 if eclass in spelled and spelled[eclass].args else REACH
-            return terms[root]
-
-        roots = list(map(graph.find, self._roots))
+        roots, nodes = list(map(graph.find, self._roots)), graph.distinct_nodes()
+        spelling = _Spelling(graph, nodes, roots, self._shown)
         for root in roots:
-            spell(root)
-        self._program, users = list(terms.values()), defaultdict[int, list[Node]](list)
-        for node in (nodes[choices[eclass]] for eclass, term in terms.items() if term.args):
+            spelling.term(root)
+        terms, changed = dict(spelling.terms), spelling.changed()
+        self._merges, self._shown = len(graph.merges), list(terms.values())
+
+        chosen, users = dict(spelling.chosen), defaultdict[int, list[Node]](list)
+        for node in chosen.values():
             for arg in dict.fromkeys(node.args):
                 users[arg].append(node)
-        changed = {
-            eclass for eclass, distance in distances.items() if distance <= REACH and terms[eclass].args
-        }
-        found = [
-            term
-            for eclass, term in terms.items()
-            if eclass in changed and (eclass in roots or any(x.eclass not in changed for x in users[eclass]))
-        ]
+        outermost = (k for k in changed if not users[k] or any(x.eclass not in changed for x in users[k]))
+        found = [terms[k] for k in dict.fromkeys([*outermost, *filter(changed.__contains__, roots)])]
 
-        needed = {eclass for eclass, term in terms.items() if term.args}
-        for node in _new_kinds(nodes, iteration) if H else ():
-            if node.eclass in needed and nodes[choices[node.eclass]] is not node:
-                found.append(form := self._noted(node, list(map(spell, node.args))))
-                for user in users[node.eclass] if H > 1 else ():
+        for node in _new_kinds(nodes, iteration):
+            if chosen.get(node.eclass, node) is not node:
+                found.append(form := spelling.noted(node, list(map(spelling.term, node.args))))
+                for user in users[node.eclass]:
                     found.append(
-                        self._noted(user, [form if x == node.eclass else terms[x] for x in user.args])
+                        spelling.noted(user, [form if x == node.eclass else terms[x] for x in user.args])
                     )
         return found
 
-    def _noted(self, node: Node, args: list[Expr]) -> Expr:
+
+class _Spelling:
+    """One round's choice of an expression for each class, worked out as classes are asked for."""
+
+    def __init__(self, graph: Graph, nodes: list[Node], roots: list[int], shown: list[Expr]) -> None:
+        self.terms: dict[int, Expr] = {}
+        self.chosen: dict[int, Node] = {}
+        self._graph, self._nodes = graph, nodes
+        self._before = {graph.class_of(expr): expr for expr in reversed(shown)}
+        self._merged = {k for k, count in Counter(map(graph.class_of, shown)).items() if count > 1}
+        tops = {(k, x.op, frozenset(map(graph.class_of, x.args))) for k, x in self._before.items()}
+        self._is_as_before = [(node.eclass, node.op, frozenset(node.args)) in tops for node in nodes]
+        self._leaves = {graph.find(eclass): leaf for leaf, eclass in reversed(graph.leaves)}
+        self._choices = self._shortest(roots)
+        self._distances: dict[int, int] = {}
+        """How far above the nearest change each class lies."""
+
+    def _shortest(self, roots: list[int]) -> dict[int, int]:
+        """For each class, the position of its best node. Positions past the last node are leaves."""
+        nodes, leaves = self._nodes, list(self._leaves)
+        classes = [node.eclass for node in nodes] + leaves
+        children = [tuple(dict.fromkeys(node.args)) for node in nodes] + [()] * len(leaves)
+        weights = [1 if is_old else 1 + NOVELTY for is_old in self._is_as_before] + [0] * len(leaves)
+        uses = Counter(
+            arg for node, is_old in zip(nodes, self._is_as_before, strict=True) if is_old for arg in node.args
+        )
+        space = Space(len(self._graph.types), classes, children, range(len(classes)), roots)
+        return space.cheapest_sharing(weights, {eclass for eclass, count in uses.items() if count > 1})
+
+    def term(self, root: int) -> Expr:
+        waiting, terms = [root], self.terms
+        while waiting:
+            if (eclass := waiting[-1]) in terms:
+                waiting.pop()
+            elif eclass in self._leaves:
+                bits, before = self._graph.constants[eclass], self._before.get(eclass)
+                terms[eclass] = (
+                    self._leaves[eclass] if bits is None else number(bits, self._graph.types[eclass])
+                )
+                self._distances[eclass] = (
+                    0 if eclass in self._merged or (before is not None and before.args) else REACH
+                )
+            elif missing := [arg for arg in self._nodes[self._choices[eclass]].args if arg not in terms]:
+                waiting += missing
+            else:
+                self._spell(eclass, self._choices[eclass])
+        return terms[root]
+
+    def _spell(self, eclass: int, position: int) -> None:
+        node = self.chosen[eclass] = self._nodes[position]
+        has_changed = eclass in self._merged or not self._is_as_before[position]
+        distance = self._distances[eclass] = (
+            0 if has_changed else 1 + min(self._distances[x] for x in node.args)
+        )
+        is_far = distance > REACH
+        self.terms[eclass] = (
+            self._before[eclass] if is_far else self.noted(node, [self.terms[x] for x in node.args])
+        )
+
+    def noted(self, node: Node, args: list[Expr]) -> Expr:
         self._graph.note(term := ordered(node.op, args), node.eclass)
         return term
 
-    def _top(self, expr: Expr) -> tuple[object, ...]:
-        return expr.op, *sorted([self._graph.class_of(arg) or 0 for arg in expr.args])
-
-    def _shortest(self, nodes: list[Node], is_kept: list[bool]) -> tuple[Space, dict[int, int]]:
-        """For each class, the position of its best node. Positions past the end of `nodes` are leaves."""
-        graph = self._graph
-        classes = [node.eclass for node in nodes] + [graph.find(eclass) for _, eclass in graph.leaves]
-        children = [tuple(dict.fromkeys(node.args)) for node in nodes] + [()] * len(graph.leaves)
-        weights = [1 if kept else 1 + NOVELTY for kept in is_kept] + [0] * len(graph.leaves)
-        uses = Counter(arg for node, kept in zip(nodes, is_kept, strict=True) if kept for arg in node.args)
-        space = Space(len(graph.types), classes, children, range(len(classes)), map(graph.find, self._roots))
-        return space, space.cheapest_sharing(weights, {eclass for eclass, count in uses.items() if count > 1})
-
-
-def _key(node: Node) -> tuple[object, ...]:
-    return node.eclass, node.op, *sorted(node.args)
-
-
-def _below(root: int, space: Space, choices: dict[int, int], done: dict[int, Expr]) -> Iterator[int]:
-    """The classes that the root's choice needs, operands first. The caller adds each one to `done`."""
-    waiting = [root]
-    while waiting:
-        if missing := [x for x in space.children[choices[waiting[-1]]] if x not in done]:
-            waiting += missing
-        elif (eclass := waiting.pop()) not in done:
-            yield eclass
+    def changed(self) -> dict[int, None]:
+        """The classes that were spelled anew, operands first."""
+        return {eclass: None for eclass in self.chosen if self._distances[eclass] <= REACH}
 
 
 def _new_kinds(nodes: list[Node], iteration: int) -> Iterator[Node]:

@@ -113,6 +113,7 @@ def run[S: Solution](
     graph, roots = seeded(draft.roots, draft.equalities)
     limits = Limits(effort.iterations, effort.growth, effort.spare_nodes, deadline)
     stats = saturate(graph, roots, draft.terms, rulebook, computed, limits)
+    computed.close()
     stats.applications.update(change.reason for change in (*draft.trace, *draft.equalities))
 
     return setting.extracted(

@@ -14,7 +14,7 @@ MOST_WORK = 25
 """... up to this many times."""
 LARGEST_EXACT_PROBLEM = 8000
 """Beyond this many tiles the solver finds nothing in its time that local search doesn't."""
-TAPER = ((40_000, 0, 1.0, 0), (5_000, 2, 1.25, 0), (1_000, 3, 1.6, 1))
+TAPER = ((40_000, 0, 1.0, 0), (5_000, 2, 1.15, 0), (1_000, 3, 1.4, 1))
 """Above so many operators: at most these iterations, this growth and this breadth."""
 MAX_STRETCH = 3
 """The highest effort tapers this many times later."""

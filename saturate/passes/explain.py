@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from saturate.algebra.rewrites import COMPUTED
 from saturate.egraph.graph import Cause, Graph, Node
+from saturate.egraph.terms import REACH
 from saturate.ir.expr import Expr, make, postorder, substitute, variables
 from saturate.ir.text.printer import describe
 from saturate.machine.code import Step
@@ -54,10 +55,23 @@ class Explanation:
         return "\n".join(lines)
 
 
+def _made_by_rules(graph: Graph, term: Expr) -> Iterator[Node]:
+    """The e-nodes near the top of a term that came from rules. A computed rewrite built on those."""
+    parts = [term]
+    for _ in range(REACH):
+        parts = list(dict.fromkeys(arg for part in parts for arg in part.args if arg.args))
+        for part in parts:
+            node = graph.lookup(part.op, [graph.class_of(arg) or 0 for arg in part.args])
+            if node and node.cause.bindings:
+                yield node
+
+
 def _matched_nodes(graph: Graph, cause: Cause) -> Iterator[Node]:
     """The e-nodes of what a rewrite started from."""
     if cause.left is None:
         return
+    if not cause.bindings and cause.iteration:
+        yield from _made_by_rules(graph, cause.left)
     classes: dict[Expr, int | None] = dict(zip(variables([cause.left]), cause.bindings, strict=False))
     for part in postorder([cause.left]) if cause.bindings else cause.left.args:
         if part not in classes and (part.bits is not None or not cause.bindings):

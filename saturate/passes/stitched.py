@@ -95,7 +95,7 @@ def _keys(operators: Sequence[Expr]) -> dict[Expr, Key]:
 
 
 def _constant_words(node: Expr) -> list[int]:
-    return [(node.bits or 0) >> 32 * k & u32.mask for k in range(_word_count(node))]
+    return [((node.bits or 0) >> (32 * k)) & u32.mask for k in range(_word_count(node))]
 
 
 class Stitched:

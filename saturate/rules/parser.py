@@ -99,7 +99,7 @@ class RuleReader(Interpreter):
         self.rules: dict[str, Rule] = {}
         self.stage: Stage = "simplify"
         self.constants: set[Expr] = set()
-        self._version = VERSION
+        self._version, self._lines = VERSION, list[bytes]()
 
     def vocabulary(self) -> Scope:
         return {
@@ -134,9 +134,10 @@ class RuleReader(Interpreter):
 
     def read(self, text: str, scope: Scope) -> str:
         """Runs the file's statements, and gives its docstring."""
-        outer, statements = self._version, self.parse(text)
+        outer, statements = (self._version, self._lines), self.parse(text)
+        self._lines = text.encode(errors="replace").splitlines()
         self.execute(statements, scope)
-        self._version = outer
+        self._version, self._lines = outer
         return ast.get_docstring(ast.Module(statements, [])) or ""
 
     def bind(self, target: ast.expr, value: Any, scope: Scope) -> None:
@@ -210,7 +211,7 @@ class RuleReader(Interpreter):
     def _computed(self, name: str, statement: ast.stmt) -> None:
         if name in self.rules:
             raise RuleError(f"the name {name!r} is taken by the rule at {self.rules[name].place}")
-        place, text = self.place(statement), _written(statement)
+        place, text = self.place(statement), self._written(statement)
         self.rules[name] = Rule(name, (), self.stage, place=place, text=text, is_computed=True)
 
     def record(
@@ -234,7 +235,7 @@ class RuleReader(Interpreter):
             )
         place = self.place(statement)
         if name not in self.rules:
-            self.rules[name] = Rule(name, (), stage, licences, place, _written(statement))
+            self.rules[name] = Rule(name, (), stage, licences, place, self._written(statement))
         rule = self.rules[name]
         if rule.place != place:
             raise RuleError(f"the name {name!r} is taken by the rule at {rule.place}")
@@ -248,6 +249,12 @@ class RuleReader(Interpreter):
             instance.matchable()  # which refuses a constant that a match wouldn't bind
         self.rules[name] = replace(rule, instances=(*rule.instances, instance))
         return instance
+
+    def _written(self, statement: ast.stmt) -> str:
+        """With its author's brackets, unless it spans lines."""
+        if statement.end_lineno != statement.lineno:
+            return ast.unparse(statement)
+        return self._lines[statement.lineno - 1][statement.col_offset : statement.end_col_offset].decode()
 
     def finished_rules(self) -> tuple[Rule, ...]:
         for rule in self.rules.values():
@@ -263,10 +270,6 @@ def _correctly_rounded(roots: Sequence[Expr]) -> list[Expr]:
         args = [done[arg] for arg in node.args]
         done[node] = apply(names[node.op.name], *args) if node.op.name in names else with_args(node, args)
     return [done[root] for root in roots]
-
-
-def _written(statement: ast.stmt) -> str:
-    return ast.unparse(statement) if isinstance(statement, ast.AnnAssign) else ""
 
 
 def tree_size(root: Expr) -> int:

@@ -30,7 +30,7 @@ ROUNDING_OTHERWISE = frozenset({"reassoc", "afn"})
 FUSION_ONLY = "`contract` allows fusing a product into a sum, and no more"
 
 
-class Unfused(Counterexample):
+class UnfusedExample(Counterexample):
     """Inputs on which a rule's sides differ after the fusions on its right side are undone."""
 
     def __str__(self) -> str:
@@ -133,7 +133,7 @@ class Case:
         inputs = {x: found.get(x, 0) for x in self.instance.variables}
         sides = found[self.goal.left], found[self.goal.right]
         shown = Counterexample.of(inputs, *sides, self.instance.left.type, "")
-        shown = Unfused(**vars(shown)) if only_fuses(self.rule) else shown
+        shown = UnfusedExample(**vars(shown)) if only_fuses(self.rule) else shown
         return Verdict(self.rule.name, "refuted", method, 0, shown)
 
 

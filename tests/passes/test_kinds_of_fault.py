@@ -79,5 +79,6 @@ def test_constants_whose_result_is_unspecified_still_lower(target):
 )
 def test_every_class_keeps_a_way_to_be_computed(parameters, outputs, assert_right):
     result = sat.optimize(sat.parse(f"def case({parameters}):\n    return {outputs}"), "rdna3", effort="fast")
-    assert result.stats.iterations
+    assert result._best is result._last  # and not the baseline, which stands in when extraction fails
+    assert result.stats.iterations[0].nodes > 0
     assert_right(result)

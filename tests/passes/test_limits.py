@@ -42,7 +42,7 @@ def test_a_rule_that_matches_too_much_is_held_back():
     result = sat.optimize(
         long_sum(), "rdna3", effort="max", rules=sat.rules_from_text(EXPLOSIVE), time_limit=3
     )
-    assert result.stats.bans
+    assert "associate" in +result.stats.bans
 
 
 def test_rules_that_loop_end(assert_right):

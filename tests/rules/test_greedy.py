@@ -95,7 +95,7 @@ def test_exploring_rules_do_not_run():
 
 def test_rules_that_undo_each_other_stop():
     result = rewritten(x * 2, "there: x * 2 = x << 1", "back: x << 1 = x * 2")
-    assert result is x * 2 or result is x << 1
+    assert result is x * 2
 
 
 def test_a_rule_that_never_stops_is_set_aside_and_the_others_still_run():

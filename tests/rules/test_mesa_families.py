@@ -176,13 +176,13 @@ def test_costs_no_more_than_mesa(name):
     before, mesa = CASES[name]
     after = sat.optimize(before, target="agx")
     assert after.cost <= cost_of(mesa), after.asm
-    assert after.verify().status != "refuted"
+    assert after.verify().status == "proved"
 
 
 def test_a_product_that_may_wrap_stays_out_of_the_addressing_mode():
     result = sat.optimize(load(base + u64(a * 4), u32), target="agx")
     assert result.cost > cost_of("device_load")
-    assert result.verify().status != "refuted"
+    assert result.verify().status == "proved"
 
 
 def test_a_funnel_shift_by_nothing_is_no_extr():

@@ -27,13 +27,15 @@ class LinearProof(Computed):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._terms, self._done = context.shared(Terms), dict[Expr, Expr]()
-        self._visits = 0
+        self._visits, self._solver = 0, LinearSolver(self._terms, 0)
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
         done, reserve = self._done, self.context.spare_work
         if not (nodes := self.unseen(roots)):
             return
-        guesser, solver = Guesser(nodes), LinearSolver(self._terms, 3 * reserve)
+        guesser, solver = Guesser(nodes), self._solver
+        if not (self.context.prices.is_of_a_machine and self._visits):  # for a machine, once a run
+            solver.work_left = 3 * reserve
         for node in nodes:
             checkpoint()
             solver.work_left += WORK_PER_NODE

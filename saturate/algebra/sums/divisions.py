@@ -62,8 +62,8 @@ class DivisionForms(Forms):
         if len(node.args) != 2 or (bits := node.args[1].bits) is None:
             return None
         if name == "shr":
-            return self.quotient(self.exact(node.args[0], type_), 1 << bits % type_.bits)
-        if name == "and" and bits & (bits + 1) == 0:  # wrapping doesn't disturb the low bits
+            return self.quotient(self.exact(node.args[0], type_), 1 << (bits % type_.bits))
+        if name == "and" and (bits & (bits + 1)) == 0:  # wrapping doesn't disturb the low bits
             return self.remainder(self.of[node.args[0]], bits + 1)
         if name in ("floordiv", "mod") and (divisor := type_.wrap(bits)) > 0:
             return (self.remainder if name == "mod" else self.quotient)(

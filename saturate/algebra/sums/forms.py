@@ -132,7 +132,7 @@ class Forms:
             other, factor = args if args[1].bits is not None else args[::-1]
             result = of[other].times(factor.bits or 0)
         elif name == "shl" and args[1].bits is not None:
-            result = of[args[0]].times(1 << args[1].bits % node.type.bits)
+            result = of[args[0]].times(1 << (args[1].bits % node.type.bits))
         else:
             return None
         return result.wrapped(node.type) if len(result.terms) <= MAX_TERMS else None
@@ -207,7 +207,7 @@ class Forms:
 
 
 def are_disjoint(a: Expr, b: Expr) -> bool:
-    return bits_known(a).zeros | bits_known(b).zeros == a.type.mask
+    return (bits_known(a).zeros | bits_known(b).zeros) == a.type.mask
 
 
 def _grouped_sum(terms: Iterable[tuple[Expr, int]], constant: int, type_: DType) -> Expr:

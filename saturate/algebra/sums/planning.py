@@ -149,7 +149,7 @@ class Planner:
             elif (
                 expr.op.name == "and"
                 and (mask := expr.args[1].bits)
-                and mask & (mask + 1) == 0
+                and (mask & (mask + 1)) == 0
                 and mask < u32.max
             ):
                 c, quotient = mask + 1, build("shr", u32, expr.args[0], mask.bit_length())

@@ -83,7 +83,7 @@ def _without_slow_multiplies(terms: Sequence[Term], constant: int) -> Iterator[E
 def _signed_digits(k: int) -> list[int]:
     """Few powers of two, with signs, that add up to k: 15 gives [-1, 16]."""
     if k > 0 and k.bit_count() <= 3:
-        return [1 << bit for bit in range(k.bit_length()) if k >> bit & 1]
+        return [1 << bit for bit in range(k.bit_length()) if (k >> bit) & 1]
     digits, place = [], 1
     while k:
         if k & 1:

@@ -7,8 +7,6 @@ on integers.
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from saturate.ir.expr import Expr, bitcast, from_bits, postorder
 from saturate.ir.functions import select
 from saturate.ir.types import DType
@@ -56,7 +54,7 @@ class _Moves:
 
     def _add_source(self, x: Expr, fragile: set[Expr]) -> None:
         self.words[x], self.exact[x] = _viewed(x, x.type.unsigned), x
-        is_ordinary = x.value is not None and (x.value == 0 or abs(x.value) >= np.finfo(x.type.numpy).tiny)
+        is_ordinary = x.value is not None and (x.value == 0 or abs(x.value) >= x.type.format.tiny)
         if not (is_ordinary or is_computed(x)):
             fragile.add(x)
 

@@ -5,8 +5,6 @@ import operator
 from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
 from saturate.formats.llvm.float_bits import is_computed, reinterpreted, sign_mask
 from saturate.ir.expr import Expr, apply, bitcast, const
 from saturate.ir.facts.floats import NEGATIVE_ZERO, POSITIVE_ZERO, Reals
@@ -58,7 +56,7 @@ def canonical(x: Expr) -> Expr:
     """A signalling NaN becomes quiet."""
     if is_computed(x):
         return x
-    quiet = reinterpreted(x, x.type.unsigned) | 1 << np.finfo(x.type.numpy).nmant - 1
+    quiet = reinterpreted(x, x.type.unsigned) | 1 << x.type.format.mantissa_bits - 1
     return select(x != x, bitcast(quiet, x.type), x)
 
 
@@ -95,7 +93,7 @@ def _as_computed(x: Expr) -> Expr:
 
 def is_in_class(x: Expr, classes: int) -> Expr:
     """`classes` has a bit each for signalling NaN, quiet NaN, and eight classes from -inf to +inf."""
-    word, sign, digits = reinterpreted(x, x.type.unsigned), sign_mask(x.type), np.finfo(x.type.numpy).nmant
+    word, sign, digits = reinterpreted(x, x.type.unsigned), sign_mask(x.type), x.type.format.mantissa_bits
     infinity = x.type.encode(math.inf)
     # The magnitudes at which zero, subnormal, normal, infinite, signalling and quiet values start.
     starts = [0, 1, 1 << digits, infinity, infinity + 1, infinity | 1 << digits - 1, sign]

@@ -8,11 +8,11 @@ from saturate.ir.types import DType, f16, f32, f64, i32, u16
 
 
 def _fraction_bits(type_: DType) -> int:
-    return int(np.finfo(type_.numpy).nmant)
+    return type_.format.mantissa_bits
 
 
 def _bias(type_: DType) -> int:
-    return int(np.finfo(type_.numpy).maxexp) - 1
+    return type_.format.bias
 
 
 def _word(x: Expr) -> Expr:

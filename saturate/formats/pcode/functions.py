@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from saturate.errors import UnsupportedError
 from saturate.formats.pcode import floats
 from saturate.formats.pcode.arithmetic import (
@@ -48,7 +46,7 @@ CONSTANTS = {
     f"{name}_F{type_.bits}": typed(const(number, type_))
     for type_ in (f16, f32, f64)
     # What overflow and underflow give when rounding to nearest.
-    for name, number in [("MAX_FLOAT", np.finfo(type_.numpy).max), ("OVERFLOW", math.inf), ("UNDERFLOW", 0)]
+    for name, number in [("MAX_FLOAT", type_.format.largest), ("OVERFLOW", math.inf), ("UNDERFLOW", 0)]
 }
 
 

@@ -130,7 +130,7 @@ class Mover:
             return amount
         if old > new:
             raise TypingError(f"{shift!r} may overflow {self._target}: its amount may be {new} or more")
-        return Moved(amount.expr if old == new else amount.expr & old - 1, (0, old - 1))
+        return Moved(amount.expr if old == new else amount.expr & (old - 1), (0, old - 1))
 
     def exact(self, node: Expr) -> Moved:
         """The moved node with the very number that the old one has. Where that wrapped, this wraps it too."""
