@@ -12,14 +12,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import egglog_ways
 import llvm_peer
 from synthetic import unrolled_kernel
 
 import saturate as sat
+from saturate.api.optimize import Optimizer
+from saturate.egraph.session import Session
+from saturate.rules.rule import licences_of
 
 HERE = Path(__file__).parent
-STEPS = ("baseline", "fast", "greedy", "exact")
-"""No rewriting; no saturation; saturation with greedy extraction; and with exact extraction, the default."""
+STEPS = {"baseline": "#b8bcc4", "fast": "#9ecae1", "no rounds": "#4292c6", "default": "#08457e"}
+"""Their colours. `no rounds` is the default effort with nothing changed but that it doesn't saturate."""
+REPEATS = 3
 
 
 def _corpus(name: str) -> Path:
@@ -54,6 +59,8 @@ class Measured(NamedTuple):
     """One program's costs. Each pair is ours, then the peer's."""
 
     steps: list[tuple[float, float]]
+    greedy: tuple[float, float]
+    """The default effort, with local search in place of exact extraction."""
     stricter: tuple[float, float]
     """On AMD with constants and copies charged, and on AGX without integers in f16 subnormals."""
     seconds: float
@@ -62,6 +69,12 @@ class Measured(NamedTuple):
 @cache
 def _agx_without_subnormals() -> sat.Target:
     return sat.target("agx").extended("machine(subnormal_integers=False)")
+
+
+def _without_rounds(program: sat.Program, target: str) -> float:
+    optimizer = Optimizer(target, "default", "strict", None)
+    optimizer.effort = optimizer.effort._replace(iterations=0)
+    return optimizer.attempt(program, licences_of("strict"), None).cost
 
 
 def _measured(record: dict[str, Any], target: str) -> Measured:
@@ -74,8 +87,8 @@ def _measured(record: dict[str, Any], target: str) -> Measured:
     else:
         peer = record["peers"]["mesa"]
         stricter = sat.optimize(program, _agx_without_subnormals()).cost, peer
-    steps = [(cost, peer) for cost in (best.baseline_cost, fast.cost, greedy.cost, best.cost)]
-    return Measured(steps, stricter, best.seconds)
+    steps = (best.baseline_cost, fast.cost, _without_rounds(program, target), best.cost)
+    return Measured([(cost, peer) for cost in steps], (greedy.cost, peer), stricter, best.seconds)
 
 
 def _ratio(pairs: Iterable[tuple[float, float]]) -> float:
@@ -85,14 +98,15 @@ def _ratio(pairs: Iterable[tuple[float, float]]) -> float:
 def costs(chart: Path | None) -> None:
     bars = {}
     for target, peer, stricter in (("rdna3", "LLVM", "All charged"), ("agx", "Mesa", "No subnormals")):
-        counts = ("Cheaper", "Equal", "Dearer")
-        _heading(f"`{target}` / {peer}", "Programs", *STEPS, stricter, *counts, "Longest (s)")
+        columns = ("Rounds save", "Greedy", stricter, "Cheaper", "Equal", "Dearer", "Longest (s)")
+        _heading(f"`{target}` / {peer}", "Programs", *STEPS, *columns)
         for name, records in _groups().items():
             rows = [_measured(x, target) for x in records if target == "rdna3" or "mesa" in x["peers"]]
             means = list(map(_ratio, zip(*(row.steps for row in rows), strict=True)))
             signs = [(ours > theirs) - (ours < theirs) for ours, theirs in (row.steps[-1] for row in rows)]
-            strictly, longest = _ratio(row.stricter for row in rows), max(row.seconds for row in rows)
-            _row(name, len(rows), *means, strictly, *map(signs.count, (-1, 0, 1)), longest)
+            saving, longest = f"{1 - means[-1] / means[-2]:.0%}", max(row.seconds for row in rows)
+            others = _ratio(row.greedy for row in rows), _ratio(row.stricter for row in rows)
+            _row(name, len(rows), *means, saving, *others, *map(signs.count, (-1, 0, 1)), longest)
             bars[f"{name}\n{target} / {peer}"] = means
     if chart:
         _draw(bars, chart)
@@ -104,9 +118,7 @@ def _draw(bars: dict[str, Sequence[float]], path: Path) -> None:
 
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     axes = figure.subplots()
-    for step, (label, colour) in enumerate(
-        zip(STEPS, ("#b8bcc4", "#9ecae1", "#4292c6", "#08457e"), strict=True)
-    ):
+    for step, (label, colour) in enumerate(STEPS.items()):
         places = [group + (step - 1.5) * 0.21 for group in range(len(bars))]
         drawn = axes.bar(places, [means[step] for means in bars.values()], 0.2, label=label, color=colour)
         axes.bar_label(drawn, fmt="%.2f", fontsize=7)
@@ -133,10 +145,26 @@ def speed() -> None:
         _row(f"`{effort}`", (time.perf_counter() - start) / peer)
 
 
+def egglog() -> None:
+    programs = list(map(sat.from_json, _groups()["kernels"]))
+    egglog_ways.measure(programs, Session)  # loads the rules and fills the caches, for both ways
+    ratios = []
+    for _ in range(REPEATS):
+        matching, applying = (
+            egglog_ways.measure(programs, x) for x in (Session, egglog_ways.ApplyingSession)
+        )
+        cost = _ratio(zip(applying[2], matching[2], strict=True))
+        ratios.append((applying[0] / matching[0], applying[1] / matching[1], cost))
+    _heading("egglog", "Time of the rules' turns", "Time of `optimize`", "Cost")
+    _row("applies / only matches", *map(statistics.median, zip(*ratios, strict=True)))
+
+
 def scale() -> None:
-    _heading(
-        "Target", "Time for 20,000 operators / for 2,000", "Cost / baseline at 2,000", "At 20,000", "Peak GiB"
-    )
+    times = ("Time for 20,000 operators / for 2,000", "Time of `simplify` / of `optimize` at 20,000")
+    _heading("Target", *times, "Cost / baseline at 2,000", "At 20,000", "Peak GiB")
+    start = time.monotonic()
+    sat.simplify(unrolled_kernel(20_000))
+    simplifying = time.monotonic() - start
     for target in ("rdna3", "agx"):
         sat.optimize(unrolled_kernel(20), target)  # loads the rules
         figures = []
@@ -145,16 +173,20 @@ def scale() -> None:
             figures.append((result.seconds, result.cost / result.baseline_cost))
             del result
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        _row(f"`{target}`", figures[1][0] / figures[0][0], figures[0][1], figures[1][1], peak)
+        (short, small), (long, large) = figures
+        _row(f"`{target}`", long / short, simplifying / long, small, large, peak)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", choices=["costs", "speed", "scale"], help="default: all")
+    parser.add_argument(
+        "parts", nargs="*", choices=["costs", "speed", "egglog", "scale"], help="default: all"
+    )
     parser.add_argument("--chart", type=Path, help="where to draw the costs, as SVG")
     args = parser.parse_args()
-    for part in args.parts or ["costs", "speed", "scale"]:
-        costs(args.chart) if part == "costs" else speed() if part == "speed" else scale()
+    parts = {"costs": lambda: costs(args.chart), "speed": speed, "egglog": egglog, "scale": scale}
+    for name in args.parts or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":
