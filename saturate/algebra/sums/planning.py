@@ -79,7 +79,8 @@ class Planner:
         if self.forms.of[plan] != self.forms.of[goal]:
             self._equalities.append((goal, plan))
 
-    def _read(self, roots: Sequence[Expr]) -> None:
+    def _read(self, roots: Sequence[Expr], are_given: bool = False) -> None:
+        """An equality starts from what was given, and leads to what was planned: explanations follow it."""
         forms = self.forms
         for node in postorder(roots, forms.of):
             if node.type.signless is not u32:
@@ -90,7 +91,7 @@ class Planner:
             if linear and linear.terms:
                 self.sums.add(node)
             if (first := self._first.setdefault(forms.of[node], node)) is not node:
-                self._equalities.append((first, node))
+                self._equalities.append((node, first) if are_given else (first, node))
 
     def _goals(self, roots: Sequence[Expr]) -> tuple[list[Form], list[Form]]:
         """The forms of the new sums: first those that must be computed, then those that may be worth it.
@@ -98,7 +99,7 @@ class Planner:
         In `(a + b + c) // 3`, the division needs `a + b + c`. Nothing needs `a + b`, but if it has another
         user too, it is a candidate for sharing.
         """
-        self._read(roots)
+        self._read(roots, are_given=True)
         needed, uses = dict.fromkeys(roots), Counter[Expr]()
         for node in (nodes := postorder(roots, self._visited)):
             uses.update(node.args)
