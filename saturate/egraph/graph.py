@@ -42,6 +42,8 @@ class Merge(NamedTuple):
     first: int
     second: int
     cause: Cause
+    outcome: int
+    """Which of the two holds what a rewrite led to."""
 
 
 class Graph:
@@ -146,12 +148,12 @@ class Graph:
         return None if eclass is None else self.find(eclass)
 
     def merge(self, first: int, second: int) -> bool:
-        """Makes two classes one, and says whether they were two."""
-        kept, gone = sorted((self.find(first), self.find(second)))
+        """Makes two classes one, and says whether they were two. A rewrite leads from first to second."""
+        kept, gone = sorted((self.find(first), outcome := self.find(second)))
         if kept == gone:
             return False
         self._parents[gone] = kept
-        self.merges.append(Merge(kept, gone, self.cause))
+        self.merges.append(Merge(kept, gone, self.cause, outcome))
         if self.facts[kept] != self.facts[gone]:
             self._sharpened.add(kept)
             self._learn(kept, self.facts[gone])

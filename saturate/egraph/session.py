@@ -124,7 +124,7 @@ class Session:
         for op, args, eclass, _ in graph.nodes[self._nodes_sent :]:
             a, b, c, *_ = (*args, 0, 0)
             yield f"{self._kind(op)}\t{eclass}\t{a}\t{b}\t{c}\n"
-        for first, second, _ in graph.merges[self._merges_sent :]:
+        for first, second, *_ in graph.merges[self._merges_sent :]:
             yield f"{MERGE}\t{first}\t{second}\t0\t0\n"
         self._leaves_sent, self._nodes_sent = len(graph.leaves), len(graph.nodes)
         self._merges_sent = len(graph.merges)

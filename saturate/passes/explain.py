@@ -91,7 +91,7 @@ def _derivation(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
     matched other nodes, and so on back to the program. `firsts` has an expression for each class number.
     """
     graph = run.search.graph
-    outcomes = {id(merge.cause): merge for merge in reversed(graph.merges)}
+    first_merges = {id(merge.cause): merge for merge in reversed(graph.merges)}
     merges_into = defaultdict(list)
     for merge in graph.merges:
         merges_into[merge.second].append(merge)
@@ -117,16 +117,10 @@ def _derivation(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
     steps = []
     for merge in graph.merges:
         cause = merge.cause
-        if id(cause) in causes and outcomes[id(cause)] is merge and cause.left is not None:
+        if id(cause) in causes and first_merges[id(cause)] is merge and cause.left is not None:
             bound = dict(zip(variables([cause.left]), (firsts[k] for k in cause.bindings), strict=False))
             [before] = substitute([cause.left], bound)
-            steps.append(
-                (
-                    cause.reason,
-                    before,
-                    firsts[merge.first if firsts[merge.second] is before else merge.second],
-                )
-            )
+            steps.append((cause.reason, before, firsts[merge.outcome]))
     return steps
 
 

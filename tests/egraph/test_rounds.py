@@ -70,3 +70,14 @@ def test_the_index_sees_a_node_that_came_after_its_user(is_opaque):
     graph.refresh()
     states = graph.states(automaton, [graph.class_of(shifted)] * is_opaque)
     assert automaton.candidates(states[root]) == ["multiply-add"] * (not is_opaque)
+
+
+def test_an_explanation_runs_from_the_program_to_its_result():
+    program = sat.select(a < b, c ^ a, c ^ b) * 3 + a - (c ^ sat.minimum(a, b)) * 2
+    steps = {step.rule: step for step in sat.optimize(program).explain().rewrites}
+    assert steps["add_sub_cancel"].after == "a"
+
+
+@pytest.mark.parametrize("arm", [lambda x: x * 8, lambda x: x * 7, lambda x: x >> 3, lambda x: c - x])
+def test_what_both_arms_do_moves_out_of_a_select(arm):
+    assert sat.optimize(sat.select(a < b, arm(a), arm(b))).cost == 2
