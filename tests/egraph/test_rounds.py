@@ -78,6 +78,6 @@ def test_an_explanation_runs_from_the_program_to_its_result():
     assert steps["add_sub_cancel"].after == "a"
 
 
-@pytest.mark.parametrize("arm", [lambda x: x * 8, lambda x: x * 7, lambda x: x >> 3, lambda x: c - x])
+@pytest.mark.parametrize("arm", [lambda x: x * 8, lambda x: x * 9, lambda x: x >> 3, lambda x: c - x])
 def test_what_both_arms_do_moves_out_of_a_select(arm):
     assert sat.optimize(sat.select(a < b, arm(a), arm(b))).cost == 2
