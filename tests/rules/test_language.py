@@ -47,7 +47,7 @@ def test_rulesets_are_picked_by_name():
     used = {
         name: sat.optimize(program, "rdna3", rules=name).explain().rules for name in ("select", "algebraic")
     }
-    assert used == {"select": ["select_is_min"], "algebraic": ["mul_one"]}
+    assert used == {"select": ["select_is_min"], "algebraic": ["mul_one", "linear_proof"]}
 
 
 def test_a_licence_keeps_a_rule_out_of_strict_math():
