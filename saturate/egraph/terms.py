@@ -30,7 +30,7 @@ class Speller:
         if self._merges == len(graph.merges):
             return []
         roots, nodes = list(map(graph.find, self._roots)), graph.distinct_nodes()
-        spelling = _Spelling(graph, nodes, roots, self._shown)
+        spelling = _Choice(graph, nodes, roots, self._shown)
         for root in roots:
             spelling.term(root)
         terms, changed = dict(spelling.terms), spelling.changed()
@@ -53,7 +53,7 @@ class Speller:
         return found
 
 
-class _Spelling:
+class _Choice:
     """One round's choice of an expression for each class, worked out as classes are asked for."""
 
     def __init__(self, graph: Graph, nodes: list[Node], roots: list[int], shown: list[Expr]) -> None:
