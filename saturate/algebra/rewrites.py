@@ -1,6 +1,6 @@
 """Every computed rewrite, by the name under which a ruleset lists it."""
 
-from saturate.algebra.arms import GuardedArm
+from saturate.algebra.arms import CaseSplit, ConstantArm, GuardedArm
 from saturate.algebra.computed import Computed
 from saturate.algebra.conditions import RangeTests
 from saturate.algebra.demanded import DemandedBits
@@ -14,6 +14,8 @@ from saturate.algebra.tables import ValueTable
 
 _IN_ORDER = (
     GuardedArm,
+    CaseSplit,
+    ConstantArm,
     ValueTable,
     DemandedBits,
     LinearForm,

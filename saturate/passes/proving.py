@@ -51,7 +51,7 @@ def _prove_computed(rule: Rule, seconds: float) -> Verdict:
     verdict = equivalent(befores, afters, seconds=seconds)
     if verdict.status == "refuted":
         return Verdict(rule.name, "refuted", verdict.method, counterexample=verdict.counterexample)
-    method = f"computed; the {len(afters)} equalities for its example are {verdict.status}"
+    method = f"computed; what it makes of its example is {verdict.status}"
     caveat = "each use is tested before it counts, and verify() proves the result"
     return Verdict(rule.name, "tested", method, verdict.inputs_tested, caveats=(caveat,))
 
@@ -63,8 +63,9 @@ def _instances(name: str) -> list[Equality]:
     all_prices: list[Prices] = [
         TargetPrices(x, rulebook_of((x.ruleset,), x.licences, x.opcodes)) for x in targets
     ]
+    tidy = rulebook_of((), frozenset()).equate.remembering()
     for prices in all_prices or [OperatorCount()]:
-        rewrite = kind(Context(prices, DEFAULT.breadth, DEFAULT.spare_work))
+        rewrite = kind(Context(prices, DEFAULT.breadth, DEFAULT.spare_work, tidy))
         for before, after in rewrite.equalities(signless(parse(kind.example).outputs)):
             found[before.serial, after.serial] = before, after
     return list(found.values())

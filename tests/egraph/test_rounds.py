@@ -1,5 +1,7 @@
 """Rules and computed rewrites build on each other's results, round after round."""
 
+from functools import reduce
+
 import pytest
 
 import saturate as sat
@@ -81,3 +83,17 @@ def test_an_explanation_runs_from_the_program_to_its_result():
 @pytest.mark.parametrize("arm", [lambda x: x * 8, lambda x: x * 9, lambda x: x >> 3, lambda x: c - x])
 def test_what_both_arms_do_moves_out_of_a_select(arm):
     assert sat.optimize(sat.select(a < b, arm(a), arm(b))).cost == 2
+
+
+def test_a_condition_that_is_asked_twice_is_asked_once():
+    d = sat.var("d", sat.u32)
+    result = sat.optimize(sat.select((a == b) | (a == c), sat.select(a != c, b + d, d), c))
+    assert (result.cost, "case_split" in result.explain().rules) == (5, True)
+    assert result.verify().status == "proved"
+
+
+def test_an_operator_moves_through_a_chain_of_constant_arms():
+    ranks = [sat.select(sat.var(f"x{k}", sat.u32) == a, sat.u32(k), 0) for k in range(9, 0, -1)]
+    result = sat.optimize(reduce(sat.maximum, ranks))
+    assert (result.cost, result.stats.applications["constant_arm"]) == (2 * len(ranks), 1)
+    assert result.verify().status == "proved"

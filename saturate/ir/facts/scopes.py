@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from saturate.ir.expr import Expr, generated, substitute, with_args
 from saturate.ir.facts.known import bits_known
-from saturate.ir.signless import number
+from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_
 
 MAX_CLAUSES = 16
@@ -28,7 +28,7 @@ class Scope:
         self.stand_ins: dict[Expr, Expr] = {}
         """For each value that more is known of in here, a constant or a variable with that knowledge."""
         intervals: dict[Expr, tuple[DType, int, int]] = {}
-        for clause, holds in _clauses(condition, truth):
+        for clause, holds in clauses(condition, truth):
             self.stand_ins[clause] = number(holds, bool_)
             for value, type_, low, high in _bounds(clause, holds):
                 known = intervals.setdefault(value, (type_, *bits_known(value).interval(type_)))
@@ -57,13 +57,20 @@ class Scope:
         return substitute([root], self._untouched | self._outside)[0]
 
 
-def _clauses(condition: Expr, truth: bool) -> list[tuple[Expr, bool]]:
-    """The condition and those of its parts whose truth follows from its own."""
+def clauses(condition: Expr, truth: bool) -> list[tuple[Expr, bool]]:
+    """The condition, and those of its parts and their opposites whose truth follows from its own."""
     found = [(condition, truth)]
     for clause, holds in found:
         if len(found) < MAX_CLAUSES and clause.op.name in ("not", "and" if holds else "or"):
             found += [(arg, holds != (clause.op.name == "not")) for arg in clause.args]
-    return found
+    return found + [(other, not holds) for clause, holds in found for other in _opposites(clause)]
+
+
+def _opposites(clause: Expr) -> Iterator[Expr]:
+    if clause.op.name in ("eq", "ne"):
+        yield build("ne" if clause.op.name == "eq" else "eq", clause.op.operands[0], *clause.args)
+    if clause.op.name in ("lt", "le") and (type_ := clause.op.operands[0]).is_integer:
+        yield build("le" if clause.op.name == "lt" else "lt", type_, *reversed(clause.args))
 
 
 def _bounds(clause: Expr, holds: bool) -> Iterator[Bound]:
