@@ -49,9 +49,8 @@ class CaseSplit(Computed):
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
         for node in filter(_is_select, self.unseen(roots)):
-            parts = {part for truth in (True, False) for part, _ in clauses(node.args[0], truth)}
             for question in dict.fromkeys(arm.args[0] for arm in filter(_is_select, node.args[1:])):
-                if question in parts:
+                if any(question in dict(clauses(node.args[0], truth)) for truth in (True, False)):
                     scopes = Scope(question, True), Scope(question, False)
                     cases = [each.left(self.context.tidy([each.entered(node, DEPTH)])[0]) for each in scopes]
                     yield node, self.context.tidy([build("select", node.type, question, *cases)])[0]
