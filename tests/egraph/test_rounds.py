@@ -97,3 +97,10 @@ def test_an_operator_moves_through_a_chain_of_constant_arms():
     result = sat.optimize(reduce(sat.maximum, ranks))
     assert (result.cost, result.stats.applications["constant_arm"]) == (2 * len(ranks), 1)
     assert result.verify().status == "proved"
+
+
+@pytest.mark.parametrize("effort", ["fast", "default"])
+def test_an_operator_on_a_tree_of_constants_is_free(effort):
+    tree = sat.select(a < b, sat.select(b < c, sat.u32(700), 1), sat.select(a < c, sat.u32(5000), 9))
+    result = sat.optimize(tree // 7, "rdna3", effort=effort)
+    assert (result.cost, result.verify().status) == (6, "proved")
