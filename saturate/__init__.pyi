@@ -1,6 +1,8 @@
 from .api.batch import optimize_many
 from .api.compare import compare
 from .api.comparison import Comparison
+from .api.kernel import optimize_kernel
+from .api.kernel_result import KernelReport, KernelResult
 from .api.matching import Match, match, match_all, wild
 from .api.optimize import optimize
 from .api.result import Result
@@ -83,6 +85,8 @@ __all__ = [
     "Expr",
     "Failure",
     "InputError",
+    "KernelReport",
+    "KernelResult",
     "Match",
     "NirOutcome",
     "NirRuleset",
@@ -147,6 +151,7 @@ __all__ = [
     "opcode_program",
     "opcodes",
     "optimize",
+    "optimize_kernel",
     "optimize_many",
     "pair",
     "parse",

@@ -31,6 +31,8 @@ class Context:
     tidy: Tidy = list
     class_of: Callable[[Expr], int | None] = lambda _: None
     """A number that expressions share if the e-graph has shown them to have the same bits."""
+    level: Callable[[Expr], float] = lambda _: 0
+    """How often a value is computed, plus a half if each lane computes its own."""
     demands: Sequence[int] | None = None
     """For each root, the bits that its user reads. None stands for all of them."""
     _shared: dict[object, Any] = field(default_factory=dict)

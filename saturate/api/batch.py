@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from saturate.api.optimize import optimize
 from saturate.api.result import Result
@@ -21,13 +21,19 @@ from saturate.rules.library import loaded
 from saturate.system.stopping import undone_on_exit
 from saturate.system.workers import WorkerDied, in_workers
 
-type Job[T] = Callable[[Program], T]
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+type Job[P, T] = Callable[[P], T]
 
 PROGRAMS_PER_PROCESS = 4
 """Starting a process takes as long as a few programs, so by default a small batch gets fewer processes."""
 
 
-def _guarded[T](job: Job[T], program: Program) -> T | Failure:
+def _guarded[P: Named, T](job: Job[P, T], program: P) -> T | Failure:
     try:
         return job(program)
     except SaturateError as error:
@@ -36,12 +42,12 @@ def _guarded[T](job: Job[T], program: Program) -> T | Failure:
         return _crash(program, error)
 
 
-def _crash(program: Program, error: BaseException) -> Failure:
+def _crash(program: Named, error: BaseException) -> Failure:
     return Failure(program.name, f"{program.name}: saturate failed with {type(error).__name__}: {error}")
 
 
-def _on_executor[T](
-    job: Job[T], programs: Sequence[Program], executor: Executor
+def _on_executor[P: Named, T](
+    job: Job[P, T], programs: Sequence[P], executor: Executor
 ) -> Generator[T | Failure, None, None]:
     futures: list[Future[T | Failure]] = [executor.submit(_guarded, job, program) for program in programs]
     try:
@@ -55,8 +61,8 @@ def _on_executor[T](
             future.cancel()
 
 
-def _in_processes[T](
-    job: Job[T], programs: Sequence[Program], count: int
+def _in_processes[P: Named, T](
+    job: Job[P, T], programs: Sequence[P], count: int
 ) -> Generator[T | Failure, None, None]:
     with closing(in_workers(partial(_guarded, job), programs, count)) as outcomes:
         for program, outcome in zip(programs, outcomes, strict=True):
@@ -66,13 +72,13 @@ def _in_processes[T](
                 yield _crash(program, outcome) if isinstance(outcome, Exception) else outcome
 
 
-def run_each[T](
-    job: Job[T], entries: Sequence[Program | Failure], jobs: int | None, executor: Executor | None = None
+def run_each[P: Named, T](
+    job: Job[P, T], entries: Sequence[P | Failure], jobs: int | None, executor: Executor | None = None
 ) -> Iterator[T | Failure]:
     """The job's result for each program in order, or a `Failure` in its place."""
     if jobs is not None and not (isinstance(jobs, int) and jobs > 0):
         raise InputError(f"jobs must be a whole number above 0, not {jobs!r}")
-    programs = [entry for entry in entries if isinstance(entry, Program)]
+    programs = [entry for entry in entries if not isinstance(entry, Failure)]
     count = (
         min(jobs, len(programs)) if jobs else min(os.cpu_count() or 1, len(programs) // PROGRAMS_PER_PROCESS)
     )
@@ -125,6 +131,6 @@ def optimize_many(
     """
     entries = [as_program(program) for program in programs]
     options["rules"] = loaded(options.get("rules"))
-    job: Job[Result] = partial(_optimize, find_target(target), options)
+    job: Job[Program, Result] = partial(_optimize, find_target(target), options)
     job(Program(const(0, u32)))  # a bad option is one error, not a failure for each program
     return list(run_each(job, entries, jobs, executor))

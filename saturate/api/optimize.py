@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from saturate.api.result import Result
-from saturate.egraph.rulebook import rulebook_of
+from saturate.egraph.rulebook import Rulebook, rulebook_of
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.machine.code import Code
 from saturate.machine.targets.target import Target, TargetLike
@@ -40,8 +40,10 @@ class Optimizer:
             return rulebook_of(chosen_rulesets(self.rules), licences).simplify
 
         target = self.target.under(licences)
-        rulebook = rulebook_of(self._families, licences, target.opcodes)
-        return Selecting(lay_out(program, target, lane_rules), target, rulebook)
+        return Selecting(lay_out(program, target, lane_rules), target, self.rulebook(licences))
+
+    def rulebook(self, licences: frozenset[str]) -> Rulebook:
+        return rulebook_of(self._families, licences, self.target.under(licences).opcodes)
 
     def attempt(self, program: Program, licences: frozenset[str], deadline: float | None) -> Result:
         start, setting = time.monotonic(), self.setting(program, licences)

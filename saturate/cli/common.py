@@ -35,14 +35,20 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="JSON, JSON Lines, the text syntax, LLVM IR, or - for standard input"
     )
+    add_effort(parser)
+    parser.add_argument(
+        "--rules", action="append", metavar="R", help="a ruleset's name or file, or `default`; repeatable"
+    )
+
+
+def add_effort(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--effort", type=str.lower, choices=EFFORTS, default="default")
     parser.add_argument(
         "--math", type=str.lower, choices=MATH_MODES, default="strict", help="strict is bit-exact"
     )
     parser.add_argument(
-        "--rules", action="append", metavar="R", help="a ruleset's name or file, or `default`; repeatable"
+        "--time-limit", type=positive(float), metavar="SECONDS", help="for each program or module"
     )
-    parser.add_argument("--time-limit", type=positive(float), metavar="SECONDS", help="for each program")
 
 
 def search_options(args: argparse.Namespace) -> dict[str, Any]:

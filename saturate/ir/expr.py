@@ -22,7 +22,7 @@ from saturate.ir.types import DType, Number, bool_, dtype, f32, i32, u32
 from saturate.system.display import Displayed
 
 type Operand = Expr | Number | np.generic
-type Role = Literal["input", "part", "unknown", "constant", "varying", "wildcard"]
+type Role = Literal["input", "part", "unknown", "constant", "varying", "wildcard", "handle"]
 """What a variable is for.
 
 input     It has the name that a user gave it: a program's input, or a rule's variable for any value.
@@ -31,6 +31,7 @@ unknown   A value that a proof or a pass leaves open.
 constant  In a rule, it matches only constants.
 varying   In a rule, it matches only what isn't constant.
 wildcard  In a pattern for `match`, it matches any expression.
+handle    In a kernel, a value that no expression reads, such as a pointer.
 """
 type Origin = tuple[Role, object]
 """A variable's role, and a key for the expression that it was generated from (None if there is none)."""

@@ -6,6 +6,7 @@ import math
 import numbers
 import re
 import reprlib
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -22,6 +23,9 @@ type Number = bool | int | float
 MAX_LANES = 256
 ANY = "*"
 """In the types of patterns, as in `i*` and `f32x*`: any width, or any number of lanes."""
+
+KEEPS_SUBNORMALS = ContextVar("KEEPS_SUBNORMALS", default=False)
+"""Set while LLVM IR is proved, in which a subnormal is a value like any other."""
 
 
 @dataclass(frozen=True)
@@ -148,10 +152,14 @@ class DType:
             raise AttributeError(f"{self} is not a float type, so it has no format")
         return self._format
 
-    @cached_property
+    @property
     def may_flush(self) -> bool:
         """Whether it is a scalar float whose subnormals a target may take for zero."""
-        return self.is_float and not self.is_vector and self.format.may_flush
+        return (
+            self._format is not None
+            and self._format.may_flush
+            and not (self.is_vector or KEEPS_SUBNORMALS.get())
+        )
 
     @cached_property
     def is_integer(self) -> bool:

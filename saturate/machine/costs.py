@@ -23,14 +23,22 @@ class CostModel:
     """By class, how often it is computed, if that is not once."""
     uniform: Container[int] = ()
     """The classes that are the same in all lanes. An input among them arrives in a scalar register."""
+    ready: Mapping[int, int] = field(default_factory=dict)
+    """By class, the first place in the skeleton at which it can be computed. No operand may come later."""
     move: Usage | None = None
     """The cost of a copy from a scalar to a vector register, if that is not free."""
+    is_scalar_forced: bool = False
+    """Whether uniform integer arithmetic runs in the scalar unit whatever is chosen, as it does after llc."""
 
     def usage(self, definition: Definition, eclass: int) -> Usage:
         return self._weighted(self.target.cost_of(definition).usage, eclass)
 
     def moving(self, eclass: int) -> Usage:
         return self._weighted(self.move or (0,) * len(self.target.machine.resources), eclass)
+
+    def reading(self, eclass: int) -> Usage:
+        """The cost of a copy from a vector to a scalar register."""
+        return self._weighted((1,) * len(self.target.machine.resources), eclass)
 
     def _weighted(self, usage: Usage, eclass: int) -> Usage:
         frequency = self.frequencies.get(eclass)

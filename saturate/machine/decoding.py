@@ -4,7 +4,7 @@ from saturate.ir.expr import Expr
 from saturate.machine.code import Code, Step, Use, Value
 from saturate.machine.patterns import Selected
 from saturate.machine.targets.model import OperandKind
-from saturate.machine.tiling import Spelling, Tile, Tiling
+from saturate.machine.tiling import Spelling, Tile, Tiling, class_in
 
 
 def decode(tiling: Tiling, choices: dict[int, int]) -> Code:
@@ -27,9 +27,9 @@ class _Decoder:
             if eclass is not None and self._graph.constants[eclass] is None:
                 self._values[eclass] = value
         for number, node in self._choices.items():
-            key, tile = tiling.keys[number], tiling.tiles[node]
-            if tile and isinstance(key, int) and key not in self._values:
-                self._emit(key, tile)
+            eclass, tile = class_in(tiling.keys[number]), tiling.tiles[node]
+            if tile and eclass not in self._values:
+                self._emit(eclass, tile)
         return Code(tiling.target, inputs, self._steps, [self._values[root] for root in tiling.roots])
 
     def _emit(self, eclass: int, tile: Tile) -> None:

@@ -38,6 +38,11 @@ type Tile = tuple[Selected, ...]
 """An instruction, then its modifiers from the inside out."""
 
 
+def class_in(need: Need) -> int:
+    """The e-class that is needed; -1 for a choice among several."""
+    return need.eclass if isinstance(need, InBank) else need if isinstance(need, int) else -1
+
+
 class Spelling(NamedTuple):
     """One way to write an operand."""
 
@@ -109,7 +114,8 @@ class Tiling:
                     self._add(number, tuple(map(self._class, registers)), self._free, None)
             elif key in costs.uniform:
                 self._add(number, (self._class(InBank(key, Bank.SCALAR)),), costs.moving(key), None)
-                self._cover(number, key)
+                if not costs.is_scalar_forced or self._has_floats(key):
+                    self._cover(number, key)
             elif key in arrived and graph.constants[key] is None:
                 self._add(number, (), self._free, None)
             else:
@@ -128,6 +134,10 @@ class Tiling:
     def _add(
         self, number: int, children: tuple[int, ...], cost: tuple[float, ...], tile: Tile | None
     ) -> None:
+        if tile and (ready := self.costs.ready):
+            now = ready.get(class_in(self.keys[number]), 0)
+            if any(ready.get(class_in(self.keys[child]), 0) > now for child in children):
+                return
         self._nodes.append(extract.Node(number, children, cost))
         self.tiles.append(tile)
 
@@ -216,14 +226,22 @@ class Tiling:
             if tile[-1].definition.part or not tile[0].definition.needs_modifier:
                 consider(tile, self.target.cost_of(tile[0].definition).usage)
 
+    def _has_floats(self, eclass: int) -> bool:
+        """Whether a class is a float or is computed from one, for which the scalar unit has nothing."""
+        ops = self.graph.tables.get(eclass, ())
+        return self.graph.types[eclass].is_float or any(op.operands[0].is_float for op in ops)
+
     def _cover_scalar(self, number: int, eclass: int) -> None:
         """Adds the scalar instructions for a uniform class. Their operands must be uniform or constant."""
         constants, uniform = self.graph.constants, self.costs.uniform
-        for match in self._matches(Position.SCALAR, eclass):
+        aliases = [x for x in self._matches(Position.WHOLE, eclass) if x.definition.role == "alias"]
+        for match in self._matches(Position.SCALAR, eclass) + aliases:
             varying = [x for x in match.operands if type(x) is int and constants[x] is None]
             if eclass not in varying and all(x in uniform for x in varying):
                 needs = tuple([self._class(InBank(x, Bank.SCALAR)) for x in varying])
                 self._add(number, needs, self.costs.usage(match.definition, eclass), (match,))
+        if self._has_floats(eclass):
+            self._add(number, (self._class(eclass),), self.costs.reading(eclass), None)
 
     def _plain_needs(self, operands: Sequence[int | Expr]) -> frozenset[Need] | None:
         """The registers of the operands, if none of them could come from another's."""

@@ -76,6 +76,9 @@ class Setting[S: Solution](Protocol):
 
     def prepared(self, computed: ComputedRewrites) -> Draft: ...
 
+    def level(self, value: Expr) -> float:
+        """As `Context.level`."""
+
     def extracted(self, search: Search, effort: Effort, deadline: float | None) -> S | None:
         """None if the e-graph holds no solution, as when a user's rule led to what the target lacks."""
 
@@ -104,7 +107,7 @@ def run[S: Solution](
 ) -> S | None:
     """One way through. `is_plain` leaves out the computed rewrites that a result can do without."""
     rulebook = setting.rulebook
-    context = Context(setting.prices, tidy=rulebook.equate.remembering())
+    context = Context(setting.prices, tidy=rulebook.equate.remembering(), level=setting.level)
     computed = ComputedRewrites([x for x in rulebook.computed if x.stage == "lower" or not is_plain], context)
     draft = setting.prepared(computed)
 

@@ -6,8 +6,10 @@ from typing import Protocol
 import extract
 from saturate.algebra.prices import Prices
 from saturate.egraph.computing import ComputedRewrites
+from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
 from saturate.egraph.stats import Stats
+from saturate.ir.expr import Expr
 from saturate.machine.code import Code
 from saturate.machine.costs import CostModel
 from saturate.machine.decoding import decode
@@ -60,6 +62,12 @@ class Selecting:
     def prepared(self, computed: ComputedRewrites) -> Draft:
         return prepare(self.layout.roots, self.rulebook, computed)
 
+    def level(self, value: Expr) -> float:
+        return 0
+
+    def costs(self, graph: Graph) -> CostModel:
+        return CostModel(self.target)
+
     def extracted(
         self,
         search: Search,
@@ -67,7 +75,7 @@ class Selecting:
         deadline: float | None,
         extractor: extract.Extractor | None = None,
     ) -> Run | None:
-        tiling = Tiling(search.graph, CostModel(self.target), list(self.layout.inputs), search.roots)
+        tiling = Tiling(search.graph, self.costs(search.graph), list(self.layout.inputs), search.roots)
         try:
             extraction = effort.extraction(tiling.problem, deadline, extractor)
         except extract.NoChoiceError:

@@ -54,6 +54,9 @@ class Shortening:
     def _typed(self, roots: list[Expr]) -> Program:
         return self._program.with_outputs(typed(roots, [x.type for x in self._program.outputs]))
 
+    def level(self, value: Expr) -> float:
+        return 0
+
     def prepared(self, computed: ComputedRewrites) -> Draft:
         roots = signless(self._program.outputs)
         terms = self.rulebook.equate.run(roots, done=(done := dict[Expr, Expr]()))

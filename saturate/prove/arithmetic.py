@@ -231,10 +231,15 @@ class IntegerProblem:
             else [f"(= {name} (* {' '.join(m)}))" for m, name in self.products.items()]
         )
         lines = self.declarations + [f"(assert {fact})" for fact in (*self.facts, *exact, formula)]
-        steps = min(int(max(budget.left, 0.001) * STEPS_A_SECOND), 2**31)
-        is_unsatisfiable, seconds = ask_z3("\n".join(lines), steps, budget.patience, seed)
-        charge(seconds)
-        return is_unsatisfiable
+        return is_unsatisfiable("\n".join(lines), budget, seed)
+
+
+def is_unsatisfiable(script: str, budget: Budget, seed: int) -> bool:
+    """Whether z3 shows that within the budget. An odd seed lets it choose its tactics."""
+    steps = min(int(max(budget.left, 0.001) * STEPS_A_SECOND), 2**31)
+    answer, seconds = ask_z3(script, steps, budget.patience, seed)
+    charge(seconds)
+    return answer
 
 
 def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:

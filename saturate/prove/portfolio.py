@@ -8,11 +8,13 @@ from saturate.prove import cases, testing
 from saturate.prove.bitvectors import Assignment, by_bit_vectors
 from saturate.prove.budget import Budget
 from saturate.prove.cuts import generalized
+from saturate.prove.error_bounds import by_error_bounds, is_a_float_quotient
 from saturate.prove.goal import Goal, is_approximate
 from saturate.prove.integers import by_integers
 from saturate.prove.one_bit import of_one_bit
 from saturate.prove.rounding import by_rounding
 from saturate.prove.specified import is_normal, throughout, touched_floats, unflushed, with_flushes
+from saturate.prove.verdict import ERROR_BOUNDS
 
 type Outcome = str | Assignment | None
 """The method of a proof, or a counterexample, or nothing."""
@@ -76,6 +78,8 @@ def _methods(goal: Goal, round_: int) -> Iterator[tuple[str, Method]]:
     is_small, is_hard = len(goal.nodes) <= MAX_ARITHMETIC_NODES, any(map(cases.is_hard, goal.nodes))
     arithmetic = {node.type.is_float for node in goal.nodes if node.op.name in ("add", "sub", "mul", "fma")}
     integers = "integers", partial(by_integers, goal, seed=round_)
+    if is_a_float_quotient(goal):
+        yield ERROR_BOUNDS, partial(by_error_bounds, goal)
     if is_small and is_hard:
         yield integers
     if is_small and True in arithmetic:

@@ -11,6 +11,8 @@ from saturate.ir.types import DType, Number
 
 type Status = Literal["proved", "tested", "refuted"]
 
+ERROR_BOUNDS = "error bounds"
+
 
 @dataclass(frozen=True)
 class Counterexample:
@@ -91,6 +93,8 @@ def combined(name: str, parts: Sequence[Verdict], inputs_tested: int, nodes: Ite
     methods = sorted({method for part in weakest for method in part.method.split(", ")})
     status = weakest[0].status if weakest else "proved"
     caveats = [caveat for part in parts for caveat in part.caveats] + about_approximations(nodes)
+    if ERROR_BOUNDS in methods:
+        caveats.append("in an integer quotient, rcp may be one ulp from the correctly rounded value")
     if "reals" in methods:
         caveats.append("over the reals nothing rounds, and approximations count as exact")
     method = ", ".join(methods) or "nothing to prove"

@@ -20,20 +20,29 @@ def source_name(path: PathLike) -> str:
     return "<stdin>" if path == "-" else os.fspath(path)
 
 
-def read_text(path: PathLike) -> str:
-    """The text of a UTF-8 file, or of standard input for `-`, with every line ending as `\\n`."""
-    source = source_name(path)
+def read_bytes(path: PathLike) -> bytes:
+    """What a file holds, or standard input for `-`."""
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"{source}: the file is larger than {MAX_FILE_BYTES >> 20} MiB")
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
+        raise InputError(f"{source_name(path)}: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{source_name(path)}: the file is larger than {MAX_FILE_BYTES >> 20} MiB")
+    return data
+
+
+def decoded(data: bytes, source: str) -> str:
+    """UTF-8 as text, with every line ending as `\\n`."""
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{source}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_text(path: PathLike) -> str:
+    return decoded(read_bytes(path), source_name(path))
 
 
 def write_text(path: PathLike, text: str) -> None:

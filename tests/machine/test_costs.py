@@ -26,7 +26,7 @@ def chosen(target, root, uniform=(), frequencies=None, move=None):
     graph, roots = seeded([root])
     graph.refresh()
     often = {graph.class_of(value): count for value, count in (frequencies or {}).items()}
-    costs = CostModel(target, often, set(map(graph.class_of, uniform)), move)
+    costs = CostModel(target, often, set(map(graph.class_of, uniform)), move=move)
     tiling = Tiling(graph, costs, [a, b, c, x, y], roots)
     found = extract.exact(tiling.problem)
     tiles = filter(None, (tiling.tiles[node] for node in found.choices.values()))

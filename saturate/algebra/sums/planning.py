@@ -133,12 +133,23 @@ class Planner:
                 _, part, scale, rest = further[0]
                 parts.append((part, scale))
             ways.append((parts, rest))
+        ways += [([(part, 1)], sum_.plus(part, -1)) for part in self._outer_parts(sum_)]
         for parts, rest in ways:
             terms: list[Term] = [(self._expr(part), scale) for part, scale in parts]
             terms += [(self.forms.atoms[atom].expr, k) for atom, k in rest.terms]
             terms.sort(key=lambda term: (abs(term[1]), term[1] < 0))
             self.groupings.append(Grouping(goal, Sum(terms, rest.constant, bits_known(goal)[:2])))
             self._pending += [part for part, _ in parts]
+
+    def _outer_parts(self, sum_: Form) -> Iterator[Form]:
+        """The terms below the sum's highest level, which can be added up outside the loop or the lane."""
+        levels = {atom: self._context.level(self.forms.atoms[atom].expr) for atom, _ in sum_.terms}
+        highest = max(levels.values())
+        uniform = tuple(term for term in sum_.terms if not levels[term[0]] % 1)
+        outer = tuple(term for term in sum_.terms if levels[term[0]] < highest // 1)
+        for terms in dict.fromkeys([outer, uniform]):
+            if 0 < len(terms) < len(sum_.terms):
+                yield Form(terms, sum_.constant)
 
     def _without_remainders(self, sum_: Form) -> Form | None:
         """The sum with each x % c as x - c * (x // c), where terms merge enough to pay for that."""

@@ -1,7 +1,7 @@
 """The extracted program as plain operators, for the languages that can't name instructions."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, from_bits, make, postorder, with_args
@@ -13,16 +13,23 @@ from saturate.machine.code import Code, Covered, Step, Value
 BYTE_SELECTORS, ZERO_SELECTOR = range(8), 12
 
 
-def extracted(code: Code, constants: Sequence[int | None]) -> dict[Value, Expr]:
-    """Each value as the e-nodes that its instruction matched.
+def extracted(
+    code: Code,
+    constants: Sequence[int | None],
+    spelled: Callable[[Step, dict[Value, Expr]], Expr | None] = lambda *_: None,
+    wrapped: Callable[[Step, Expr], Expr] | None = None,
+) -> dict[Value, Expr]:
+    """Each value as the e-nodes that its instruction matched, unless it is `spelled` otherwise.
 
     An instruction's own meaning would do too, but it spells out what the hardware does besides, such as
     masking an operand to 24 bits.
     """
     known = dict(code.inputs)
     for step in code.steps:
-        matched = _matched(step, known, constants)
-        known[step.result] = step.use.meaning(known, []) if matched is None else matched
+        value = spelled(step, known)
+        value = _matched(step, known, constants) if value is None else value
+        value = step.use.meaning(known, []) if value is None else value
+        known[step.result] = wrapped(step, value) if wrapped else value
     return known
 
 

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 
-from saturate.errors import SaturateError, UnsupportedError
-from saturate.formats.extras import require
+from saturate.errors import SaturateError
 from saturate.ir.program import Program
 from saturate.ir.text.entries import Entry, Failure, one_program
 
@@ -15,10 +14,6 @@ def from_llvm(text: str, name: str | None = None) -> Program:
 
 
 def read_functions(text: str, source: str) -> list[Entry]:
-    try:
-        require("llvmlite", "llvm")
-    except UnsupportedError as error:
-        raise UnsupportedError(f"{source}: {error}") from None
     from saturate.formats.llvm.execution import InstructionError
     from saturate.formats.llvm.interface import translate
     from saturate.formats.llvm.module import VerifiedModule

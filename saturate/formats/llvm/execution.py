@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
-from typing import Any
+from functools import partial
 
 from saturate.errors import SaturateError, UnsupportedError
-from saturate.formats.llvm import arithmetic, floats, intrinsics
+from saturate.formats.llvm import arithmetic, intrinsics
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.control import EXIT, ControlFlow, targets
 from saturate.formats.llvm.layout import MAX_ELEMENTS, SizedType
 from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory, pick
 from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.pure import PURE_HANDLERS, PureInstructions, ScalarList, without_pointers
 from saturate.formats.llvm.syntax.tree import (
     CallSite,
     GlobalName,
@@ -25,12 +25,8 @@ from saturate.formats.llvm.syntax.tree import (
     LocalName,
 )
 from saturate.ir.expr import Expr, from_bits, generated
-from saturate.ir.functions import select
 from saturate.ir.text.json_format import MAX_NODES
 from saturate.ir.types import DType, u32
-
-type ScalarList = list[Any]
-"""The scalars of a value in order: expressions or pointers."""
 
 MAX_CALL_DEPTH = 32
 _WITHOUT_EFFECT = ("lifetime.", "dbg.", "experimental.noalias.scope.decl", "donothing")
@@ -57,7 +53,7 @@ class SymbolicRun:
     steps: int = 0
 
 
-class CallFrame:
+class CallFrame(PureInstructions):
     """One call of a function, and the values of its locals."""
 
     def __init__(
@@ -68,6 +64,7 @@ class CallFrame:
         memory: SymbolicMemory,
         depth: int = 0,
     ) -> None:
+        super().__init__(run.module)
         self.run, self.memory, self.depth = run, memory, depth
         self.values = {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=False)}
         self.flow = ControlFlow(function)
@@ -105,9 +102,6 @@ class CallFrame:
 
     # Operands
 
-    def _type(self, value: LlvmValue) -> SizedType:
-        return self.run.module.sized(value.type)
-
     def _get(self, value: LlvmValue) -> ScalarList:
         match value:
             case LocalName():
@@ -120,95 +114,11 @@ class CallFrame:
                 return self._bitcast(value)
         return constant(self._type(value), value)
 
-    def _numbers(self, value: LlvmValue) -> list[Expr]:
-        return _without_pointers(self._get(value))
-
     def _known(self, value: LlvmValue) -> int:
         [number] = self._numbers(value)
         if number.bits is None:
             raise UnsupportedError("a size that is not constant is not supported")
         return number.bits
-
-    def _leeway(self, instruction: LlvmInstruction) -> floats.Leeway:
-        bound = self.run.module.error_bound(instruction)
-        ulps = self._numbers(bound)[0].value if bound else 0
-        return floats.Leeway(frozenset(instruction.flags), ulps or 0)
-
-    # Arithmetic
-
-    def _lanewise(self, instruction: LlvmInstruction, name: str, function: Callable[..., Expr]) -> ScalarList:
-        """Applies `function(name, element type, *scalars)` to each lane of the operands."""
-        type_, leeway = self._type(instruction.operands[0]), self._leeway(instruction)
-        columns = map(self._numbers, instruction.operands)
-        meaning = _with_leeway(name, leeway, lambda _, __, *lane: function(name, type_.element, *lane))
-        return [meaning(type_, type_, *lane)[0] for lane in zip(*columns, strict=True)]
-
-    def _arithmetic(self, instruction: LlvmInstruction) -> ScalarList:
-        return self._lanewise(instruction, instruction.opcode, arithmetic.operate)
-
-    def _icmp(self, instruction: LlvmInstruction) -> ScalarList:
-        return self._lanewise(instruction, instruction.predicate, arithmetic.compare_integers)
-
-    def _fcmp(self, instruction: LlvmInstruction) -> ScalarList:
-        return self._lanewise(instruction, instruction.predicate, arithmetic.compare_floats)
-
-    def _conversion(self, instruction: LlvmInstruction) -> ScalarList:
-        [operand] = instruction.operands
-        source, result = self._type(operand).element, self._type(instruction)
-        return [
-            arithmetic.convert(instruction.opcode, source, result.element, x) for x in self._numbers(operand)
-        ]
-
-    def _bitcast(self, operation: LlvmOperation) -> ScalarList:
-        [operand] = operation.operands
-        if operand.type.kind == "pointer":
-            return self._get(operand)
-        source, result = self._type(operand).element, self._type(operation)
-        return arithmetic.regroup(self._numbers(operand), source.bits, result)
-
-    def _freeze(self, instruction: LlvmInstruction) -> ScalarList:
-        return self._get(instruction.operands[0])
-
-    def _select(self, instruction: LlvmInstruction) -> ScalarList:
-        condition, *arms = instruction.operands
-        if_true, if_false = map(self._numbers, arms)
-        conditions = self._numbers(condition)
-        return list(map(select, conditions * (len(if_true) // len(conditions)), if_true, if_false))
-
-    # Aggregates
-
-    def _member(self, instruction: LlvmInstruction) -> slice:
-        """Which of the first operand's scalars the indices choose."""
-        type_, start = self._type(instruction.operands[0]), 0
-        for index in instruction.indices:
-            start += sum(type_.member(k)[1].count for k in range(index))
-            type_ = type_.member(index)[1]
-        return slice(start, start + type_.count)
-
-    def _extractvalue(self, instruction: LlvmInstruction) -> ScalarList:
-        return self._get(instruction.operands[0])[self._member(instruction)]
-
-    def _insertvalue(self, instruction: LlvmInstruction) -> ScalarList:
-        aggregate, member = instruction.operands
-        scalars = list(self._get(aggregate))
-        scalars[self._member(instruction)] = self._get(member)
-        return scalars
-
-    def _extractelement(self, instruction: LlvmInstruction) -> ScalarList:
-        vector, index = instruction.operands
-        [at] = self._numbers(index)
-        return [pick(at, dict(enumerate(self._numbers(vector))))]
-
-    def _insertelement(self, instruction: LlvmInstruction) -> ScalarList:
-        [at], [new], lanes = map(self._numbers, reversed(instruction.operands))
-        if at.bits is not None:
-            return [new if k == at.bits else old for k, old in enumerate(lanes)]
-        return [select(at == k, new, old) if k <= at.type.max else old for k, old in enumerate(lanes)]
-
-    def _shufflevector(self, instruction: LlvmInstruction) -> ScalarList:
-        first, second, mask = instruction.operands
-        lanes = self._get(first) + self._get(second)
-        return [lanes[index.bits or 0] for index in self._numbers(mask)]
 
     # Control
 
@@ -237,7 +147,7 @@ class CallFrame:
     def _merged(self, incoming: dict[str, ScalarList]) -> ScalarList:
         if len(incoming) == 1:
             return next(iter(incoming.values()))
-        columns = zip(*map(_without_pointers, incoming.values()), strict=True)
+        columns = zip(*map(without_pointers, incoming.values()), strict=True)
         return [self.flow.choose(self.label, dict(zip(incoming, column, strict=True))) for column in columns]
 
     # Memory
@@ -366,37 +276,9 @@ class CallFrame:
         result, self.memory = inner.result(), inner.memory
         return result
 
-    def _intrinsic(
-        self, name: str, result: SizedType, args: Sequence[LlvmValue], leeway: floats.Leeway
-    ) -> ScalarList:
-        if name.startswith("vector.reduce.") and (step := intrinsics.REDUCTIONS.get(name.split(".")[2])):
-            if step in arithmetic.OPERATIONS:
-                return [reduce(partial(arithmetic.operate, step, result), self._numbers(args[0]))]
-            pairwise = _with_leeway(step, leeway, intrinsics.meaning(step))
-            return [reduce(lambda a, b: pairwise(result, result, a, b)[0], self._numbers(args[0]))]
-        meaning, type_ = _with_leeway(name, leeway, intrinsics.meaning(name)), self._type(args[0])
-        columns = list(map(self._numbers, args))
-        if type_.length is None:
-            return meaning(type_, result, *(column[0] for column in columns))
-        if result.length is None:
-            raise UnsupportedError(f"llvm.{name} on vectors is not supported")
-        lanes = ([column[k % len(column)] for column in columns] for k in range(type_.length))
-        return [meaning(type_.element, result.element, *lane)[0] for lane in lanes]
-
 
 HANDLERS: dict[str, Callable[[CallFrame, LlvmInstruction], ScalarList]] = {
-    **dict.fromkeys(arithmetic.OPERATIONS, CallFrame._arithmetic),
-    **dict.fromkeys(arithmetic.CONVERSIONS, CallFrame._conversion),
-    **dict.fromkeys(("bitcast", "addrspacecast"), CallFrame._bitcast),
-    "icmp": CallFrame._icmp,
-    "fcmp": CallFrame._fcmp,
-    "freeze": CallFrame._freeze,
-    "select": CallFrame._select,
-    "extractvalue": CallFrame._extractvalue,
-    "insertvalue": CallFrame._insertvalue,
-    "extractelement": CallFrame._extractelement,
-    "insertelement": CallFrame._insertelement,
-    "shufflevector": CallFrame._shufflevector,
+    **PURE_HANDLERS,
     "ret": CallFrame._ret,
     "br": CallFrame._br,
     "switch": CallFrame._switch,
@@ -409,21 +291,6 @@ HANDLERS: dict[str, Callable[[CallFrame, LlvmInstruction], ScalarList]] = {
     "call": CallFrame._call,
 }
 """What runs each instruction that is supported, by opcode."""
-
-
-def _with_leeway(name: str, leeway: floats.Leeway, exact: intrinsics.Meaning) -> Callable[..., list[Expr]]:
-    def meaning(type_: SizedType, result: SizedType, *args: Expr) -> list[Expr]:
-        loose = floats.loosened(name, leeway, *args)
-        value = exact(type_, result, *args) if loose is None else loose
-        return value if isinstance(value, list) else [value]
-
-    return meaning
-
-
-def _without_pointers(value: ScalarList) -> list[Expr]:
-    if any(isinstance(scalar, Pointer) for scalar in value):
-        raise UnsupportedError("comparing, choosing, storing or returning a pointer is not supported")
-    return value
 
 
 def _refuse_ordered(access: LlvmInstruction) -> None:

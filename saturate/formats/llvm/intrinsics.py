@@ -10,19 +10,21 @@ from saturate.formats.llvm.arithmetic import narrowed, signed, unsigned
 from saturate.formats.llvm.layout import SizedType, holder
 from saturate.ir.expr import Expr, apply
 from saturate.ir.functions import maximum, minimum, select
-from saturate.ir.types import i32, u32
+from saturate.ir.types import i32, u32, u64
 
 type Meaning = Callable[..., Expr | list[Expr]]
 """From the first operand's type, the result's, and the operands."""
 
 MEANINGS: dict[str, Meaning] = {}
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?(b?f|i|p)\d+)+$")
+_SIGNED_24 = re.compile(r"amdgcn\.mul(hi)?\.i24")
+"""These end as if in a type."""
 _OPERATORS = {name: name for name in ("fma", "floor", "ceil", "trunc", "rint", "sqrt", "sin", "exp2", "log2")}
 _OPERATORS |= {"fabs": "abs", "fmuladd": "fma", "nearbyint": "rint", "roundeven": "rint"}
 # LLVM's manual orders the zeros for these two, but C doesn't, and nor does LLVM's own code for x86.
 _OPERATORS |= {"minnum": "min", "maxnum": "max"}
 _OPERATORS |= {"amdgcn.sqrt": "approx_sqrt", "amdgcn.exp2": "exp2", "amdgcn.log": "log2"}
-_OPERATORS |= {"amdgcn.perm": "permute", "amdgcn.lerp": "average_bytes"}
+_OPERATORS |= {"amdgcn.perm": "permute", "amdgcn.lerp": "average_bytes", "amdgcn.sad.u8": "byte_distance"}
 C_LIBRARY = {name: name for name in ("fma", "floor", "ceil", "trunc", "rint", "round", "sqrt", "sin")}
 C_LIBRARY |= {name: name for name in ("exp2", "log2", "fabs", "copysign")}
 C_LIBRARY |= {"fmin": "minnum", "fmax": "maxnum"}
@@ -35,7 +37,7 @@ def stem(symbol: str, signature: list[str]) -> str | None:
     """An intrinsic's name without `llvm.` and its types, or that of the one a function of math.h equals."""
     if symbol.startswith("@llvm."):
         name = symbol.removeprefix("@llvm.")
-        return name[:14] if name.startswith("amdgcn.mul.i24") else _TYPE_SUFFIX.sub("", name)
+        return signed_24[0] if (signed_24 := _SIGNED_24.match(name)) else _TYPE_SUFFIX.sub("", name)
     name = symbol[1:].removesuffix("f")
     arity = {"fma": 3, "fmin": 2, "fmax": 2, "copysign": 2}.get(name, 1)
     is_standard = signature == ["float" if symbol.endswith("f") else "double"] * (1 + arity)
@@ -166,6 +168,12 @@ def _multiply_24(
     return result.dtype(extend(narrowed(a, 24), 24)) * result.dtype(extend(narrowed(b, 24), 24))
 
 
+def _multiply_high_24(
+    extend: Callable[[Expr, int], Expr], _: SizedType, __: SizedType, a: Expr, b: Expr
+) -> Expr:
+    return u32(u64(extend(narrowed(a, 24), 24)) * u64(extend(narrowed(b, 24), 24)) >> 32)
+
+
 def _bit_field(is_signed: bool, type_: SizedType, _: SizedType, x: Expr, offset: Expr, width: Expr) -> Expr:
     if type_.bits != 32:
         raise UnsupportedError(f"a bit field of {type_.text} is not supported")
@@ -178,6 +186,14 @@ def _dot(name: str, _: SizedType, __: SizedType, a: Expr, b: Expr, addend: Expr,
     if clamps.bits != 0:
         raise UnsupportedError("a dot product that clamps is not supported")
     return apply(name, a, b, addend)
+
+
+def _mixed_dot(
+    type_: SizedType, result: SizedType, a_is_signed: Expr, a: Expr, b_is_signed: Expr, *rest: Expr
+) -> Expr:
+    if a_is_signed is not b_is_signed:
+        raise UnsupportedError("a dot product of signed with unsigned bytes is not supported")
+    return _dot("signed_dot4" if a_is_signed.bits else "dot4", type_, result, a, *rest)
 
 
 # Floats
@@ -215,6 +231,9 @@ MEANINGS |= {
     "amdgcn.rsq": _untyped(floats.estimate, "rsqrt"),
     "amdgcn.mul.i24": partial(_multiply_24, signed),
     "amdgcn.mul.u24": partial(_multiply_24, unsigned),
+    "amdgcn.mulhi.i24": partial(_multiply_high_24, signed),
+    "amdgcn.mulhi.u24": partial(_multiply_high_24, unsigned),
+    "amdgcn.sudot4": _mixed_dot,
     "amdgcn.sbfe": partial(_bit_field, True),
     "amdgcn.ubfe": partial(_bit_field, False),
     "amdgcn.sdot4": partial(_dot, "signed_dot4"),

@@ -4,9 +4,11 @@ Such a fact must never be attached to the value itself: an e-graph shares that v
 the guard. So inside a scope the value is replaced by a variable of its own, which has the narrower range.
 """
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 
 from saturate.ir.expr import Expr, generated, substitute, with_args
+from saturate.ir.facts.integers import Bits
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_
@@ -30,7 +32,7 @@ class Scope:
         intervals: dict[Expr, tuple[DType, int, int]] = {}
         for clause, holds in clauses(condition, truth):
             self.stand_ins[clause] = number(holds, bool_)
-            for value, type_, low, high in _bounds(clause, holds):
+            for value, type_, low, high in bounds(clause, holds):
                 known = intervals.setdefault(value, (type_, *bits_known(value).interval(type_)))
                 if known[0] is type_:
                     intervals[value] = type_, max(low, known[1]), min(high, known[2])
@@ -73,17 +75,28 @@ def _opposites(clause: Expr) -> Iterator[Expr]:
         yield build("le" if clause.op.name == "lt" else "lt", type_, *reversed(clause.args))
 
 
-def _bounds(clause: Expr, holds: bool) -> Iterator[Bound]:
+def bounds(clause: Expr, holds: bool, known: Callable[[Expr], Bits] = bits_known) -> Iterator[Bound]:
+    """What the truth of one comparison says about its operands, or that of `add_fits` about the sum."""
+    if holds and clause.op.name.endswith("_fits") and (type_ := clause.op.operands[0]).is_integer:
+        name, (first, second) = clause.op.name.removesuffix("_fits"), clause.args
+        ends = [
+            getattr(operator, name)(a, b)
+            for a in known(first).interval(type_)
+            for b in known(second).interval(type_)
+        ]
+        yield build(name, type_, first, second), type_, max(min(ends), type_.min), min(max(ends), type_.max)
+        if name == "mul" and (factor := second.bits or 0).bit_count() == 1 and factor <= type_.max:
+            yield first, type_, type_.min // factor, type_.max // factor
     if clause.op.name not in ("lt", "le", "eq", "ne") or not (type_ := clause.op.operands[0]).is_integer:
         return
     if clause.op.name in ("lt", "le"):
         lesser, greater = clause.args if holds else reversed(clause.args)
         gap = (clause.op.name == "lt") == holds
-        yield lesser, type_, type_.min, bits_known(greater).interval(type_)[1] - gap
-        yield greater, type_, bits_known(lesser).interval(type_)[0] + gap, type_.max
+        yield lesser, type_, type_.min, known(greater).interval(type_)[1] - gap
+        yield greater, type_, known(lesser).interval(type_)[0] + gap, type_.max
         return
     for value, other in (clause.args, reversed(clause.args)):
-        (low, high), (least, most) = (bits_known(x).interval(type_) for x in (value, other))
+        (low, high), (least, most) = (known(x).interval(type_) for x in (value, other))
         if (clause.op.name == "eq") == holds:
             yield value, type_, least, most
         elif least == most:  # only a value at either end can be cut off an interval

@@ -110,6 +110,8 @@ class Definition:
     """The instruction runs once for all lanes, on scalar registers."""
     cpp: Template | None = None
     """HIP C++ over its operands, where clang would not find it in its meaning."""
+    llvm: Template | None = None
+    """Lines of LLVM IR over its operands, where llc would not find it in its meaning. `{t0}` is the first's."""
 
     def __repr__(self) -> str:
         return f"<{self.role} {self.mnemonic or self.name}>"
@@ -188,6 +190,24 @@ class Machine:
     """Whether listings write 0x200B20 rather than 0x200b20."""
     processor: str = ""
     """LLVM's name for it, if LLVM knows it."""
+    siblings: tuple[str, ...] = ("",)
+    """How the names of the processors begin whose whole kernels it optimizes."""
+    kernels: str = ""
+    """The part to include for whole kernels, if it can optimize them."""
+    wave: int = 32
+    """The lanes of a wave, unless a kernel asks for another number."""
+    register_file: int = 0
+    """The vector registers of a lane that all waves of a SIMD share, ..."""
+    register_granule: int = 1
+    """... how many are given out at a time, ..."""
+    most_waves: int = 0
+    """... and the waves that it holds at most."""
+    buffer_format: int = 0
+    """The last word of the descriptor of a raw buffer."""
+    load_reach: int = 0
+    """A global access adds a constant from minus this to one less than this for free."""
+    has_row_swaps: bool = False
+    """Whether lanes can swap by `row_xmask` and `v_permlanex16_b32`."""
     before_asm: str = ""
     """The lines that keep inline assembly clear of the hazards of any code before it, ..."""
     after_asm: str = ""

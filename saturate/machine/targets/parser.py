@@ -64,6 +64,7 @@ def _instruction(
     needs: tuple[str, ...] = (),
     cpp: str = "",
     scalar: bool = False,
+    llvm: str = "",
 ) -> Header:
     if not isinstance(cost, Cost):
         raise RuleError("an instruction's cost is written cost(amount, ..., source='where it comes from')")
@@ -78,20 +79,25 @@ def _instruction(
         "needs_modifier": needs_modifier,
         "temporaries": temporaries,
         "is_scalar": bool(scalar),
+        "llvm": llvm,
     }
     return Header(
         "instruction", {"syntax": syntax, "cpp": cpp, "cost": cost, "licences": frozenset(needs), **traits}
     )
 
 
-def _form(syntax: str, literal: bool = False, **lent: object) -> Header:
-    return Header("form", {"syntax": syntax, "is_literal": literal, "fields": _texts(lent)})
+def _form(syntax: str, literal: bool = False, llvm: str = "", **lent: object) -> Header:
+    return Header("form", {"syntax": syntax, "llvm": llvm, "is_literal": literal, "fields": _texts(lent)})
 
 
-def _modifier(part: str | None = None, alone: str = "", cpp: str = "", **lent: object) -> Header:
+def _modifier(
+    part: str | None = None, alone: str = "", cpp: str = "", llvm: str = "", **lent: object
+) -> Header:
     if part not in (None, "low", "high"):
         raise RuleError(unknown("part", part, ("low", "high")))
-    return Header("modifier", {"part": part, "syntax": alone, "cpp": cpp, "fields": _texts(lent)})
+    return Header(
+        "modifier", {"part": part, "syntax": alone, "cpp": cpp, "llvm": llvm, "fields": _texts(lent)}
+    )
 
 
 def _texts(lent: dict[str, object]) -> dict[str, str]:
@@ -123,6 +129,8 @@ class TargetReader(RuleReader):
         """Overrides of the costs that the instructions were defined with."""
         self.hazards: dict[str, Hazard] = {}
         """By how a mnemonic begins."""
+        self.prices: dict[str, Cost] = {}
+        """Of LLVM's assembly, by a regular expression for mnemonics."""
         self.in_cpp: set[Definition] = set()
         """The entries that clang selects from C++, so that HIP needs no inline assembly for them."""
         self._spellings: dict[str, str] = {}
@@ -132,6 +140,7 @@ class TargetReader(RuleReader):
             "include": self._include,
             "cost": self._cost,
             "set_cost": self._set_cost,
+            "assembly_cost": self._price,
             "remove": self._remove,
             "spell": self._spell,
             "hazard": self._hazard,
@@ -189,6 +198,15 @@ class TargetReader(RuleReader):
         instructions = [entry for entry in self.definitions if entry.role == "instruction"]
         self.costs |= dict.fromkeys(_named(name, instructions), self._cost(*usage, source=source))
 
+    def _price(self, mnemonics: str, cost: Cost) -> None:
+        try:
+            re.compile(_text(mnemonics, "the mnemonics of a price"))
+        except re.error as error:
+            raise RuleError(f"{mnemonics!r} is no regular expression: {error}") from None
+        if not isinstance(cost, Cost):
+            raise RuleError("a price is written cost(amount, source='where it comes from')")
+        self.prices[mnemonics] = cost
+
     def _remove(self, *names: str) -> None:
         gone = {entry for name in names for entry in _named(name, self.definitions)}
         self.definitions = [entry for entry in self.definitions if entry not in gone]
@@ -245,8 +263,9 @@ class TargetReader(RuleReader):
             if self._spellings:
                 text = re.sub(r"\w+", lambda word: self._spellings.get(word[0], word[0]), text)
             options["syntax"] = Template(text)
-        if cpp := _text(options.pop("cpp", ""), "`cpp`"):
-            options["cpp"] = Template(filled_from(inner, cpp))
+        for language in ("cpp", "llvm"):
+            if spelling := _text(options.pop(language, ""), f"`{language}`"):
+                options[language] = Template(filled_from(inner, spelling))
         if "cost" in options:
             self._cost(*options["cost"].usage)  # the resources may have changed since it was written
         if header.role == "form":

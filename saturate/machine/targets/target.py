@@ -38,7 +38,7 @@ class Target:
             )
         check_spellings(reader.machine, reader.definitions)
         self.name, self.description, self._sources = name, reader.description, sources
-        self.machine, self.hazards = reader.machine, reader.hazards
+        self.machine, self.hazards, self.prices = reader.machine, reader.hazards, reader.prices
         self.definitions = tuple(reader.definitions)
         self.in_cpp = frozenset(reader.in_cpp).union(entry for entry in self.definitions if entry.cpp)
         """The entries that HIP code gives as C++, and not as inline assembly."""
@@ -94,6 +94,13 @@ class Target:
             if each.definition.role == "instruction" and not each.definition.is_scalar
         )
         return frozenset(left.op for left in lefts if is_lone_operator(left))
+
+    @property
+    def for_kernels(self) -> Target:
+        """With the part that whole kernels need."""
+        return _built(
+            self.name, (*self._sources, (f"include({self.machine.kernels!r})", "<kernels>")), self._caveats
+        )
 
     def derived[T](self, make: Callable[[Target], T]) -> T:
         """What `make` builds from this target, such as an index of its patterns. It is built once."""

@@ -52,6 +52,7 @@ def parse_instruction(parser: ValueParser, structs: StructBodies) -> tree.LlvmIn
         attachments=LlvmKeywords(tuple(parts.attachments)),
         debug_records=tuple(records),
         span=parser.span_from(start),
+        operand_spans=tuple([parser.spans[id(operand)] for operand in parts.operands]),
     )
 
 

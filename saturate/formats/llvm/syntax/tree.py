@@ -173,6 +173,8 @@ class LlvmInstruction(LlvmOperation):
     debug_records: tuple[DebugRecord, ...]
     """Those that stand before it, outside its span."""
     span: slice
+    operand_spans: tuple[slice, ...]
+    """Those of the operands, without their types."""
 
     @property
     def predicate(self) -> str:

@@ -53,6 +53,11 @@ class OperationParts:
 class ValueParser(TokenCursor):
     """Each method reads the thing that it is named after, from the next token on."""
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.spans: dict[int, slice] = {}
+        """By a value's `id`, where it stands. Values that are equal may stand in different places."""
+
     def listed[T](self, item: Callable[[], T]) -> tuple[T, ...]:
         """A pair of brackets, and the items between them."""
         self.take()
@@ -175,6 +180,12 @@ class ValueParser(TokenCursor):
 
     def value(self, type_: LlvmType, start: int | None = None) -> LlvmValue:
         """A value whose type is known. `start` is the index of the type's token, if it was printed."""
+        first = self.index
+        value = self._value(type_, start)
+        self.spans[id(value)] = self.span_from(first)
+        return value
+
+    def _value(self, type_: LlvmType, start: int | None) -> LlvmValue:
         token = self.token
         if type_ is tree.METADATA:
             return self.metadata()

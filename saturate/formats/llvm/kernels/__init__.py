@@ -1,0 +1,1 @@
+"""AMDGPU kernels in LLVM IR: reading them, writing them, and compiling them with LLVM's back end."""

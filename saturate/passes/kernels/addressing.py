@@ -1,0 +1,113 @@
+"""Splits each address into what an access adds up for free: a uniform base, a 32-bit offset and a constant."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+from saturate.algebra.sums.forms import Form, Forms, are_disjoint, form
+from saturate.ir.expr import Expr, postorder
+from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Value
+from saturate.ir.kernel.uniformity import Uniformity
+from saturate.ir.signless import build, convert, number
+from saturate.ir.types import DType, u32, u64
+from saturate.machine.targets.model import Machine
+from saturate.passes.kernels.steps import Claim, Log, Step, counted
+
+SCALAR_REACH = 1 << 19
+"""A load from a uniform address adds a constant below this."""
+
+
+class Offsets(Forms):
+    """Reads sums through changes of width, wherever nothing wraps."""
+
+    def interpreted(self, node: Expr) -> Form | None:
+        if node.op.name == "cast" and (source := node.op.operands[0]).is_integer:
+            if source.bits < node.type.bits:
+                return self.exact(node.args[0], source)
+            return self.of[node.args[0]].wrapped(node.type)
+        if node.op.name in ("or", "xor") and are_disjoint(*node.args):
+            return self.of[node.args[0]].plus(self.of[node.args[1]]).wrapped(node.type)
+        return self.linear(node)
+
+    def form(self, offset: Expr) -> Form:
+        for node in postorder([offset], self.of):
+            self.of[node] = self.read(node) if node.type.is_integer else Form()
+        return self.of[offset]
+
+    def span(self, sum_: Form) -> int:
+        low, high = self.interval(sum_)
+        return high - low
+
+
+def total(parts: tuple[Expr, ...], type_: DType) -> Expr:
+    """The sum of a pointer's offsets."""
+    terms = (convert(x, x.type.unsigned, type_.unsigned) for x in parts)
+    return reduce(lambda a, b: build("add", type_, a, b), terms)
+
+
+class _Addressing:
+    def __init__(self, kernel: Kernel, machine: Machine) -> None:
+        self._offsets, self._uniform, self._machine = Offsets(), Uniformity(kernel), machine
+        self.claims: list[Claim] = []
+        self.narrowed = 0
+        self._constants = defaultdict[Form, set[int]](set)
+        """By the 32-bit part of their addresses, the constants that accesses add to it."""
+        for _, effect in kernel.effects():
+            if effect.is_access and effect.pointer.space in (GLOBAL, CONSTANT):
+                sum_ = self._offsets.form(effect.pointer.parts[1])
+                self._constants[self._narrow_part(sum_)].add(sum_.constant)
+        self._anchors = {part: self._anchored(part) for part in self._constants}
+
+    def _is_uniform(self, atom: int) -> bool:
+        return self._offsets.atoms[atom].expr in self._uniform
+
+    def _narrow_part(self, sum_: Form) -> Form:
+        """All terms if they fit a word, or else those that differ between lanes, or else none."""
+        per_lane = form(term for term in sum_.terms if not self._is_uniform(term[0]))
+        return next((x for x in (Form(sum_.terms), per_lane) if self._offsets.span(x) <= u32.max), Form())
+
+    def _reach(self, part: Form) -> range:
+        is_scalar = all(self._is_uniform(atom) for atom, _ in part.terms)
+        return (
+            range(SCALAR_REACH) if is_scalar else range(-self._machine.load_reach, self._machine.load_reach)
+        )
+
+    def _anchored(self, part: Form) -> dict[int, int]:
+        """For each constant, what of it goes into the 32-bit offset. Few offsets reach all, and none wraps."""
+        (low, high), reach, anchors = self._offsets.interval(part), self._reach(part), dict[int, int]()
+        least, most = -low, u32.max - high
+        constants, known = sorted(self._constants[part]), [min(max(0, least), most)]
+        for constant in constants:
+            if not any(constant - anchor in reach for anchor in known):
+                is_spread = any(reach.stop <= other - constant < len(reach) for other in constants)
+                known.append(min(max(constant - reach.start * is_spread, least), most))
+            anchors[constant] = next((x for x in known if constant - x in reach), known[0])
+        return anchors
+
+    def split(self, _: str, effect: Effect) -> Iterator[Effect]:
+        if not effect.is_access or effect.pointer.space not in (GLOBAL, CONSTANT, SHARED):
+            yield effect
+            return
+        (base, offset), offsets = effect.pointer.parts, self._offsets
+        sum_, type_ = offsets.form(offset), offset.type.unsigned
+        if type_ is u32 or not (part := self._narrow_part(sum_)).terms:
+            parts = offsets.write(Form(sum_.terms), type_), number(sum_.constant, type_)
+        else:
+            narrow = part.offset(self._anchors[part][sum_.constant])
+            wide = sum_.plus(narrow, -1)
+            free = wide.constant if wide.constant in self._reach(part) else 0
+            parts = offsets.write(wide.offset(-free), u64), offsets.write(narrow, u32), number(free, u64)
+            self.narrowed += 1
+        self.claims.append(Claim(offset, total(parts, type_)))
+        yield replace(effect, operands=(*effect.operands[:-1], Value(effect.pointer.type, (base, *parts))))
+
+
+def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
+    addressing = _Addressing(kernel, machine)
+    kernel = kernel.with_effects(addressing.split)
+    what = f"a 32-bit offset for {counted(addressing.narrowed, 'access', 'accesses')}" * bool(
+        addressing.narrowed
+    )
+    log.append(Step("addresses", what, addressing.claims))
+    return kernel

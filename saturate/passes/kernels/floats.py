@@ -1,0 +1,59 @@
+"""What fast-math flags license, instruction by instruction, and float functions whose ranges make them cheap."""
+
+from collections import Counter
+
+from saturate.ir.expr import Expr, postorder
+from saturate.ir.kernel.skeleton import Kernel, Note
+from saturate.ir.signless import build, with_ordered_args
+from saturate.passes.kernels.steps import Log, Step, counted
+from saturate.rules.rule import LICENCES
+
+ARITHMETIC = ("add", "sub", "mul", "fma", "approx_div", "lt", "le", "eq", "ne", "min", "max")
+
+
+def _flags(kernel: Kernel, node: Expr) -> frozenset[str]:
+    return kernel.notes[node].flags if node in kernel.notes else frozenset()
+
+
+def common_licences(kernel: Kernel) -> frozenset[str]:
+    """What the rules may assume of all floats: fast math, if each instruction on them carries all of it."""
+    nodes = [x for x in postorder(kernel.roots) if x.op.name in ARITHMETIC and x.op.operands[0].is_float]
+    fast = frozenset(LICENCES) - {"native"}
+    return fast if nodes and all(_flags(kernel, node) >= fast for node in nodes) else frozenset()
+
+
+def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
+    """Fuses a product into a sum if both carry `contract`, and drops the sum of a 0 under `nsz`.
+
+    It fuses the products that llc would, so that results keep their bits. That needs the operands in the order
+    in which they were read; afterwards they are in the usual one.
+    """
+    nodes, images, count = postorder(kernel.roots), dict[Expr, Expr](), 0
+    uses = Counter(arg for node in nodes for arg in node.args)
+
+    def may(node: Expr, licence: str) -> bool:
+        return licence in granted or licence in _flags(kernel, node)
+
+    def is_fusable(product: Expr, sum_: Expr) -> bool:
+        blocks = {kernel.notes.get(x, Note()).block for x in (product, sum_)}
+        return product.op.name in ("mul", "approx_div") and may(product, "contract") and len(blocks) == 1
+
+    for node in nodes:
+        args = [images[arg] for arg in node.args]
+        images[node] = with_ordered_args(node, args) if args else node
+        if not (node.type.is_float and node.op.name in ("add", "sub")):
+            continue
+        signed = [args[0], args[1] if node.op.name == "add" else build("neg", node.type, args[1])]
+        products = [k for k, x in enumerate(node.args) if is_fusable(x, node)]
+        if args[1].bits == 0 and may(node, "nsz"):
+            images[node], count = args[0], count + 1
+        elif products and may(node, "contract"):
+            k = min(products, key=lambda k, node=node: uses[node.args[k]])  # type: ignore[misc]
+            first, second = args[k].args
+            second = second if args[k].op.name == "mul" else build("rcp", node.type, second)
+            first = first if signed[k] is args[k] else build("neg", node.type, first)
+            images[node], count = build("fma", node.type, first, second, signed[1 - k]), count + 1
+    if count:
+        caveat = "floats round as `contract` and `nsz` allow, where instructions carry those"
+        log.append(Step("contract", f"fused {counted(count, 'float sum')}", caveat=caveat))
+    return kernel.mapped(images)

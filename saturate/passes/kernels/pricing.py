@@ -1,0 +1,77 @@
+"""Compiles versions of one kernel with LLVM's back end, and compares their assembly."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from saturate.formats.llvm.kernels import back_end
+from saturate.formats.llvm.kernels.module import KernelModule
+from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
+from saturate.formats.llvm.syntax.tree import LlvmFunction
+from saturate.ir.kernel.frequencies import USUAL_TRIPS, chances, repeats
+from saturate.ir.kernel.skeleton import Kernel
+from saturate.machine.assembly import Assembly, Price
+from saturate.machine.targets.target import Target
+from saturate.passes.kernels.loops import with_counters
+
+LONG_TRIPS = 64
+
+
+class Compiled(NamedTuple):
+    assembly: Assembly
+    price: Price
+    extremes: tuple[float, float]
+    """Its slots if loops of unknown length make one trip, as those over a grid mostly do, and if many."""
+
+    def beats(self, other: Compiled) -> bool:
+        """Cheaper, and not dearer however long its loops are, at no lower occupancy."""
+        mine, theirs = self.assembly, other.assembly
+        is_as_roomy = mine.occupancy >= theirs.occupancy and mine.room >= theirs.room
+        is_never_dearer = all(a <= b for a, b in zip(self.extremes, other.extremes, strict=True))
+        return (
+            self.price.slots < other.price.slots
+            and is_never_dearer
+            and is_as_roomy
+            and mine.scratch <= theirs.scratch
+        )
+
+    @property
+    def rank(self) -> float:
+        return self.price.slots * self.extremes[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Pricing:
+    module: KernelModule
+    function: LlvmFunction
+    target: Target
+    processor: str
+
+    def of_input(self, kernel: Kernel | None) -> Compiled:
+        """`kernel` is the function as it was read. Without it, each block counts once."""
+        if kernel is None:
+            return self.of(self.module.body(self.function), None)
+        body = self.module.body(self.function, lambda x: label_of(kernel, x) if x in kernel.flow.rank else x)
+        return self.of(body, with_counters(kernel, []))
+
+    def of(self, body: str, kernel: Kernel | None, deadline: float | None = None) -> Compiled:
+        """`kernel` has the same blocks as the body."""
+        text = back_end.assembly(self.module.for_pricing(self.function, body), self.processor, deadline)
+        assembly = Assembly(text, self.target)
+        weights = _Weights(kernel) if kernel else None
+        usual, *extremes = (
+            assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
+            for x in (USUAL_TRIPS, 1, LONG_TRIPS)
+        )
+        return Compiled(assembly, usual, (extremes[0].slots, extremes[1].slots))
+
+
+class _Weights:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._chances = chances(kernel) | {label: 0 for label, x in kernel.effects() if x.name == FALLBACK}
+
+    def at(self, trips: int) -> dict[str, tuple[float, float]]:
+        counts = repeats(self._kernel, trips).items()
+        return {label_of(self._kernel, label): (self._chances[label], count) for label, count in counts}

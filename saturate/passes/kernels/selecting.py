@@ -1,0 +1,104 @@
+"""The driver's setting for a kernel: all of its pure values in one e-graph, priced by where they are computed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from saturate.egraph.graph import Graph
+from saturate.egraph.rulebook import Rulebook
+from saturate.formats.emit.structure import extracted, plain
+from saturate.formats.llvm.kernels.spelling import fenced, spelled_step
+from saturate.ir.expr import Expr, postorder, substitute, variables
+from saturate.ir.kernel.frequencies import repeats
+from saturate.ir.kernel.skeleton import Kernel, Note
+from saturate.ir.kernel.uniformity import Uniformity
+from saturate.ir.signless import build, signless
+from saturate.ir.types import bool_
+from saturate.machine import convention
+from saturate.machine.costs import CostModel
+from saturate.machine.targets.target import Target
+from saturate.passes.kernels.buffers import offset_position
+from saturate.passes.layout import Layout
+from saturate.passes.run import Run
+from saturate.passes.selecting import Selecting
+
+
+class KernelSelecting(Selecting):
+    def __init__(self, kernel: Kernel, target: Target, rulebook: Rulebook) -> None:
+        self.kernel, self._uniform = kernel, Uniformity(kernel)
+        self._repeats = repeats(kernel)
+        self._free = _with_free_constants(kernel)
+        needed = (x.args[0] if x in self._free else x for x in kernel.roots)
+        self._values = [x for x in dict.fromkeys(needed) if x.args]
+        leaves = variables(self._values)
+        arrivals = {x: convention.arrival(x) for x in leaves if x.type is not bool_}
+        values = substitute(self._values, {x: each.value for x, each in arrivals.items()})
+        self._leaves = {word: x for x in leaves for word in (arrivals[x].words if x in arrivals else [x])}
+        """The leaf of the kernel that each input register holds."""
+        inputs = {word: arrivals[x].words[word] if x in arrivals else x for word, x in self._leaves.items()}
+        roots = [word for x in values for word in ([x] if x.type is bool_ else convention.departure(x))]
+        super().__init__(Layout(inputs, signless(roots)), target, rulebook)
+        self._positions = {leaf: position for position, leaf in enumerate(kernel.homes, 1)}
+        self._levels: dict[Expr, float] = {}
+
+    def level(self, value: Expr) -> float:
+        """Sums are grouped by this: how often a value is computed, and a little more if by each lane."""
+        levels = self._levels
+        for node in postorder([value], levels):
+            if (leaf := self._leaves.get(node)) is None:
+                below = [levels[arg] for arg in node.args]
+                levels[node] = max(map(math.floor, below), default=0) + max((x % 1 for x in below), default=0)
+            else:
+                levels[node] = self._repeats[self.kernel.homes[leaf]] + (leaf not in self._uniform) / 2
+        return levels[value]
+
+    def costs(self, graph: Graph) -> CostModel:
+        def by_class(of_leaf: Callable[[Expr], int]) -> dict[int, int]:
+            return _least_of_most(
+                graph, {graph.find(k): of_leaf(self._leaves[x]) if x.name else 0 for x, k in graph.leaves}
+            )
+
+        counts = by_class(lambda leaf: self._repeats[self.kernel.homes[leaf]])
+        per_lane = by_class(lambda leaf: leaf not in self._uniform)
+        uniform = {k for k, differs in per_lane.items() if not differs and graph.constants[k] is None}
+        frequencies = {k: count for k, count in counts.items() if count > 1}
+        return CostModel(self.target, frequencies, uniform, by_class(self._positions.__getitem__), None, True)
+
+    def result(self, run: Run, has_fences: bool) -> Kernel:
+        """The kernel with the run's instructions, as expressions that can be written for llc."""
+        values = extracted(run.code, run.search.graph.constants, spelled_step, fenced if has_fences else None)
+        arrived = {word: value for word, value in self.layout.inputs.items() if word is not value}
+        words = [values[value] for value in run.code.outputs]
+        outputs = convention.gather(words, [x.type.signless for x in self._values])
+        located = {
+            x: k
+            for x, note in self.kernel.notes.items()
+            if (k := run.search.graph.class_of(x)) is not None and note.location
+        }
+        by_class = {value.eclass: expr for value, expr in values.items()}
+        noted = {self.kernel.notes[x].location: by_class[k] for x, k in located.items() if k in by_class}
+        final = plain(signless(substitute([*outputs, *noted.values()], arrived)))
+        images = dict(zip(self._values, final, strict=False))
+        images |= {x: build("add", x.type, images.get(x.args[0], x.args[0]), x.args[1]) for x in self._free}
+        notes = {
+            expr: Note(location=location) for location, expr in zip(noted, final[len(outputs) :], strict=True)
+        }
+        return replace(self.kernel.mapped(images), notes=notes)
+
+
+def _with_free_constants(kernel: Kernel) -> set[Expr]:
+    """The offsets of buffer accesses that end in a constant, which the access adds itself."""
+    offsets = (x.operands[k].parts[0] for _, x in kernel.effects() if (k := offset_position(x)))
+    return {x for x in offsets if x.op.name == "add" and x.args[1].bits is not None}
+
+
+def _least_of_most(graph: Graph, known: dict[int, int]) -> dict[int, int]:
+    """Extends figures from leaves to all classes: a node has its operands' most, and a class its nodes' least."""
+    nodes, has_changed = graph.distinct_nodes(), True
+    while has_changed:
+        has_changed = False
+        for _, args, eclass, _ in nodes:
+            figure = max([known.get(arg, 1 << 62) for arg in args])
+            if figure < known.get(eclass, 1 << 62):
+                known[eclass], has_changed = figure, True
+    return known
