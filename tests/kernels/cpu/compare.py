@@ -94,8 +94,11 @@ def assert_same(before, after, launch, *, loose=None, read_line=1, **options):
 
 def difference(expected, actual, element, loose, read_line):
     """What is wrong with the actual buffer, if anything."""
-    if (other := np.flatnonzero(expected.written != actual.written)).size:
-        return f"byte {other[0]} is {'also' if actual.written[other[0]] else 'not'} written"
+    if (extra := np.flatnonzero(actual.written & ~expected.written)).size:
+        return f"byte {extra[0]} is also written"
+    # A store of what was just loaded from the same place may go.
+    if (missing := np.flatnonzero(expected.written & ~actual.written & ~expected.read)).size:
+        return f"byte {missing[0]} is not written"
     extra = np.flatnonzero(actual.read & ~expected.read)
     if (extra := extra[~np.isin(extra // read_line, np.flatnonzero(expected.read) // read_line)]).size:
         return f"byte {extra[0]} is read, which the original leaves alone"
