@@ -11,7 +11,7 @@ from saturate.ir.kernel.flow import Flow
 from saturate.machine.targets.target import Target
 
 SLOW_PATH = 48
-"""An arm with more instructions that LLVM itself has added is the rare long way of a 64-bit division."""
+"""A division of more slots, in an arm that LLVM itself has added, is the rare long way of a 64-bit division."""
 _BLOCK = re.compile(r"(?:(\.LBB\w+):|; (%bb\.\d+):)\s*(?:; (%\S+))?")
 _ENCODING = re.compile(r"(_e32|_e64|_dpp|_sdwa)+$")
 
@@ -35,7 +35,7 @@ class _Block:
     name: str = ""
     """That of the IR block which it came from."""
     slots: float = 0
-    length: int = 0
+    divides: bool = False
     targets: list[str] = field(default_factory=list)
     falls_through: bool = True
 
@@ -83,8 +83,12 @@ class Assembly:
             elif label in known:
                 chances[label] = known[label][0]
             else:
-                is_rare = flow.predecessors[label] == [above] and blocks[label].length > SLOW_PATH
-                chances[label] = 0 if is_rare and label not in flow.innermost else chances[above]
+                is_rare = (
+                    flow.predecessors[label] == [above]
+                    and blocks[label].divides
+                    and blocks[label].slots > SLOW_PATH
+                )
+                chances[label] = 0 if is_rare else chances[above]
             loop = flow.innermost.get(label)
             repeats = min((known[x][1] for x in loop.blocks if x in known), default=0) if loop else 1
             slots += blocks[label].slots * chances[label] * repeats
@@ -100,7 +104,7 @@ def _blocks(text: str, price: Callable[[str], float]) -> dict[str, _Block]:
             block = blocks[label] = _Block(start[3] or "")
         elif (words := line.partition(";")[0].split()) and words[0][0].isalpha():
             block.slots += price(words[0])
-            block.length += 1
+            block.divides |= "_rcp_" in words[0]
             if words[0].startswith(("s_branch", "s_cbranch")):
                 block.targets.append(words[1])
             if words[0] in ("s_branch", "s_endpgm"):

@@ -17,7 +17,6 @@ def extracted(
     code: Code,
     constants: Sequence[int | None],
     spelled: Callable[[Step, dict[Value, Expr]], Expr | None] = lambda *_: None,
-    wrapped: Callable[[Step, Expr], Expr] | None = None,
 ) -> dict[Value, Expr]:
     """Each value as the e-nodes that its instruction matched, unless it is `spelled` otherwise.
 
@@ -28,8 +27,7 @@ def extracted(
     for step in code.steps:
         value = spelled(step, known)
         value = _matched(step, known, constants) if value is None else value
-        value = step.use.meaning(known, []) if value is None else value
-        known[step.result] = wrapped(step, value) if wrapped else value
+        known[step.result] = step.use.meaning(known, []) if value is None else value
     return known
 
 

@@ -56,9 +56,11 @@ def _sampled_ids(kernel: Kernel) -> dict[Expr, Array]:
     random, size, ids = np.random.default_rng(0), math.prod(group), {}
     first_items = np.arange(WAVES) % math.ceil(size / wave) * wave
     items = np.unravel_index(np.minimum(first_items[:, None] + np.arange(wave), size - 1).ravel(), group, "F")
-    for effect in kernel.blocks[kernel.entry].effects:
+    for _, effect in kernel.effects():
         kind, _, axis = effect.name.rpartition(".id.")
-        if kind == "amdgcn.workitem":
+        if effect.kind == "view" and effect.uses[0] in ids:
+            ids[effect.results[0]] = ids[effect.uses[0]]
+        elif kind == "amdgcn.workitem":
             ids[effect.results[0]] = items["xyz".index(axis)].astype(np.uint32)
         elif kind == "amdgcn.workgroup" and (count := bounds(effect.results[0])[1] + 1) <= LARGEST_GRID:
             evenly = (random.permutation(WAVES) + random.random(WAVES)) * count // WAVES

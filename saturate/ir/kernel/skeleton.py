@@ -127,7 +127,7 @@ class Effect:
     def mapped(self, image: Callable[[Expr], Expr]) -> Effect:
         return replace(
             self,
-            result=self.result and _mapped(self.result, image),
+            result=self.result and _renamed(self.result, image),
             operands=tuple([_mapped(operand, image) for operand in self.operands]),
             guard=None if self.guard is None else image(self.guard),
         )
@@ -152,7 +152,12 @@ class Phi:
         return self.incoming[label].parts[0]
 
     def mapped(self, image: Callable[[Expr], Expr]) -> Phi:
-        return Phi(_mapped(self.result, image), {k: _mapped(x, image) for k, x in self.incoming.items()})
+        return Phi(_renamed(self.result, image), {k: _mapped(x, image) for k, x in self.incoming.items()})
+
+
+def _renamed(result: Value, image: Callable[[Expr], Expr]) -> Value:
+    """A result stays a leaf, even if its uses become a constant."""
+    return _mapped(result, lambda leaf: image(leaf) if image(leaf).name else leaf)
 
 
 def _mapped(value: Value, image: Callable[[Expr], Expr]) -> Value:
@@ -233,6 +238,8 @@ class Launch(NamedTuple):
     wave: int
     group: tuple[int, ...] | None
     """The work-items of a workgroup along each axis, if that is fixed."""
+    flushes: bool
+    """Whether subnormal f32 results become zero."""
 
 
 class Names:
@@ -314,7 +321,7 @@ class Kernel:
 
         return replace(
             self,
-            arguments={name: _mapped(value, image) for name, value in self.arguments.items()},
+            arguments={name: _renamed(value, image) for name, value in self.arguments.items()},
             blocks={label: block.mapped(image) for label, block in self.blocks.items()},
             notes=carried(self.notes, image),
         )

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import groupby
 
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint, form
-from saturate.ir.expr import Expr, postorder
-from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Value
-from saturate.ir.kernel.uniformity import Uniformity
+from saturate.ir.expr import Expr, postorder, substitute
+from saturate.ir.kernel.levels import Levels, leaf_levels
+from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Phi, Value, numbers
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, u32, u64
 from saturate.machine.targets.model import Machine
@@ -48,24 +49,58 @@ def total(parts: tuple[Expr, ...], type_: DType) -> Expr:
 
 class _Addressing:
     def __init__(self, kernel: Kernel, machine: Machine) -> None:
-        self._offsets, self._uniform, self._machine = Offsets(), Uniformity(kernel), machine
+        self._offsets, self._levels, self._machine = Offsets(), Levels(leaf_levels(kernel)), machine
         self.claims: list[Claim] = []
-        self.narrowed = 0
+        self._kernel, self.narrowed = kernel, 0
+        self.counters: dict[Form, tuple[str, Phi]] = {}
         self._constants = defaultdict[Form, set[int]](set)
         """By the 32-bit part of their addresses, the constants that accesses add to it."""
+        self._biases = defaultdict[Expr, int](int)
+        """By base, the lowest offset that intervals allow, if it is negative."""
         for _, effect in kernel.effects():
             if effect.is_access and effect.pointer.space in (GLOBAL, CONSTANT):
                 sum_ = self._offsets.form(effect.pointer.parts[1])
-                self._constants[self._narrow_part(sum_)].add(sum_.constant)
+                self._constants[part := self._narrow_part(sum_)].add(sum_.constant)
+                base, least = effect.pointer.parts[0], self._offsets.interval(part)[0] + sum_.constant
+                self._biases[base] = min(self._biases[base], least)
         self._anchors = {part: self._anchored(part) for part in self._constants}
 
+    def _level(self, atom: int) -> float:
+        return self._levels(self._offsets.atoms[atom].expr)
+
     def _is_uniform(self, atom: int) -> bool:
-        return self._offsets.atoms[atom].expr in self._uniform
+        return not self._level(atom) % 1
 
     def _narrow_part(self, sum_: Form) -> Form:
         """All terms if they fit a word, or else those that differ between lanes, or else none."""
         per_lane = form(term for term in sum_.terms if not self._is_uniform(term[0]))
         return next((x for x in (Form(sum_.terms), per_lane) if self._offsets.span(x) <= u32.max), Form())
+
+    def _by_level(self, sum_: Form) -> list[Form]:
+        """The terms in groups, first those that are computed least often, so that the base takes them in."""
+        terms = sorted(sum_.terms, key=lambda term: self._level(term[0]))
+        return [form(group) for _, group in groupby(terms, lambda term: self._level(term[0]))]
+
+    def _widened(self, sum_: Form) -> Expr:
+        """A multiple of a loop's counter gets a 64-bit counter of its own, which llc adds to the base once."""
+        offsets, kernel = self._offsets, self._kernel
+        leaf, plain = offsets.atoms[sum_.terms[0][0]].expr, offsets.write(sum_, u64)
+        label = kernel.homes.get(leaf, kernel.entry)
+        phi = next((x for x in kernel.blocks[label].phis if x.leaf is leaf), None)
+        if sum_.terms[1:] or not phi or not leaf.range or sum_ in self.counters:
+            return self.counters[sum_][1].leaf if sum_ in self.counters else plain
+        counter, incoming, claims = kernel.names.leaf(u64), {}, []
+        for source in phi.incoming:
+            [value] = substitute([plain], {leaf: phi.value_from(source)})
+            if kernel.flow.rank[source] >= kernel.flow.rank[label]:
+                if (step := offsets.form(value).plus(sum_, -1)).terms:
+                    return plain
+                claims.append(Claim(value, build("add", u64, plain, step.constant)))
+                value = build("add", u64, counter, step.constant)
+            incoming[source] = numbers(value)
+        self.claims += claims
+        self.counters[sum_] = label, Phi(numbers(counter), incoming)
+        return counter
 
     def _reach(self, part: Form) -> range:
         is_scalar = all(self._is_uniform(atom) for atom, _ in part.terms)
@@ -91,11 +126,27 @@ class _Addressing:
             return
         (base, offset), offsets = effect.pointer.parts, self._offsets
         sum_, type_ = offsets.form(offset), offset.type.unsigned
-        if type_ is u32 or not (part := self._narrow_part(sum_)).terms:
-            parts = offsets.write(Form(sum_.terms), type_), number(sum_.constant, type_)
+        parts: tuple[Expr, ...]
+        if type_ is u32:
+            parts = offsets.write(Form(sum_.terms), u32), number(sum_.constant, u32)
+        elif not (part := self._narrow_part(sum_)).terms:
+            groups = self._by_level(sum_)
+            parts = *(offsets.write(x, u64) for x in groups), number(sum_.constant, u64)
+            self.claims.append(Claim(offset, total(parts, u64)))
+            parts = *map(self._widened, groups), number(sum_.constant, u64)
+            offset = total(parts, u64)
         else:
             narrow = part.offset(self._anchors[part][sum_.constant])
             wide = sum_.plus(narrow, -1)
+            if wide.constant not in self._reach(part):  # all accesses that move this base move it alike
+                bias = self._biases[base]
+                moved = part.offset(sum_.constant - bias)
+                narrow = (
+                    moved
+                    if 0 <= offsets.interval(moved)[0] <= offsets.interval(moved)[1] <= u32.max
+                    else narrow
+                )
+                wide = sum_.plus(narrow, -1)
             free = wide.constant if wide.constant in self._reach(part) else 0
             parts = offsets.write(wide.offset(-free), u64), offsets.write(narrow, u32), number(free, u64)
             self.narrowed += 1
@@ -106,6 +157,10 @@ class _Addressing:
 def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     addressing = _Addressing(kernel, machine)
     kernel = kernel.with_effects(addressing.split)
+    for label, phi in addressing.counters.values():
+        kernel = kernel.with_blocks(
+            {label: replace(kernel.blocks[label], phis=(*kernel.blocks[label].phis, phi))}
+        )
     what = f"a 32-bit offset for {counted(addressing.narrowed, 'access', 'accesses')}" * bool(
         addressing.narrowed
     )

@@ -16,7 +16,7 @@ from saturate.passes.kernels.steps import Claim, Log, Step, counted, holds
 
 RECORDS = 1 << 31
 """The bytes in a buffer that is made here, and so the first offset that is out of range."""
-LARGEST_CONSTANT = 1 << 28
+LARGEST_CONSTANT = 1 << 24
 SIZES = (1, 2, 4, 8, 12, 16)
 DESCRIPTOR = f"ptr addrspace({BUFFER})"
 ACCESSES = ("amdgcn.raw.ptr.buffer.load", "amdgcn.raw.ptr.buffer.store")

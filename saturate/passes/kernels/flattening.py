@@ -87,6 +87,9 @@ class _Flattening:
             return False
         if not all(self._pays(label, arm, condition in self._uniform) for arm in arms):
             return False
+        is_last = not join.effects and join.exit.opcode == "ret"  # so the lanes need not be widened again
+        if is_last and not all(x.is_pure for arm in arms for x in arm.effects):
+            return False
         effects = [*_guarded(yes, condition), *_guarded(no, build("not", bool_, condition))]
         loaded = {
             leaf

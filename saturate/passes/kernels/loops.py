@@ -7,6 +7,7 @@ import numpy as np
 from saturate.algebra.sums.forms import Form, Forms
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, postorder, substitute, variables
+from saturate.ir.facts.known import bits_known
 from saturate.ir.kernel.flow import Loop
 from saturate.ir.kernel.guards import Given, Guards
 from saturate.ir.kernel.skeleton import Block, Kernel, Phi, carried, is_handle, jump, numbers, rebuilt
@@ -44,7 +45,7 @@ class _Simple:
         return _Simple(kernel, loop, entries[0], exit_.condition)
 
     def is_invariant(self, value: Expr) -> bool:
-        return all(self.kernel.homes[x] not in self.loop.blocks for x in variables([value]))
+        return all(self.kernel.homes.get(x, self.latch) not in self.loop.blocks for x in variables([value]))
 
     def going_on_if(self, condition: Expr) -> Block:
         """The latch with another test."""
@@ -64,13 +65,13 @@ def with_counters(kernel: Kernel, log: Log) -> Kernel:
     """A loop with a fixed number of trips counts them from 0, and its other counters follow from that."""
     for header in [loop.header for loop in kernel.flow.loops]:
         if header not in kernel.trips and (simple := _Simple.of(kernel, header)):
-            kernel = _counted(simple, log) or _with_ordered_test(simple, log) or kernel
+            kernel = _counted(simple, log) or _counted_at_run_time(simple, log) or kernel
     return kernel
 
 
 def _in_steps(simple: _Simple, counter: Expr) -> dict[Expr, Expr]:
     """The phis that grow by a constant in each trip, in terms of the number of the trip."""
-    phis = [phi for phi in simple.phis if phi.leaf.type.is_integer and not is_handle(phi.leaf)]
+    phis = [x for x in simple.phis if x.leaf.type.is_integer and not is_handle(x.leaf)]
     forms, images = Forms(narrows=False), dict[Expr, Expr]()
 
     def line(phi: Phi, step: int) -> Expr:
@@ -79,7 +80,7 @@ def _in_steps(simple: _Simple, counter: Expr) -> dict[Expr, Expr]:
             "add",
             type_,
             phi.value_from(simple.before),
-            build("mul", type_, convert(counter, u32, type_), step),
+            build("mul", type_, convert(counter, counter.type, type_), step),
         )
 
     for phi in phis:
@@ -87,7 +88,7 @@ def _in_steps(simple: _Simple, counter: Expr) -> dict[Expr, Expr]:
             images[phi.leaf] = line(phi, step.constant)
     for phi in (phi for phi in phis if phi.leaf not in images):  # one that trails another by a trip
         [following] = substitute([phi.value_from(simple.latch)], images)
-        [second] = substitute([following], {counter: number(0, u32)})
+        [second] = substitute([following], {counter: number(0, counter.type)})
         step = _form(forms, second).plus(_form(forms, phi.value_from(simple.before)), -1)
         expected = _form(forms, line(phi, step.constant)).offset(step.constant).wrapped(phi.leaf.type)
         if not step.terms and _form(forms, following) == expected:
@@ -96,65 +97,67 @@ def _in_steps(simple: _Simple, counter: Expr) -> dict[Expr, Expr]:
 
 
 def _counted(simple: _Simple, log: Log) -> Kernel | None:
-    kernel, header, trial = simple.kernel, simple.loop.header, simple.kernel.names.leaf(u32)
-    lines = _in_steps(simple, trial)
-    [test] = substitute([simple.goes_on], lines)
-    if (
-        set(variables([test])) != {trial}
-        or (going := run([test], {trial: np.arange(MAX_TRIPS, dtype=np.uint32)})[0]).all()
-    ):
+    trial = simple.kernel.names.leaf(u32)
+    [test] = substitute([simple.goes_on], _in_steps(simple, trial))
+    if set(variables([test])) != {trial}:
+        return None
+    if (going := run([test], {trial: np.arange(MAX_TRIPS, dtype=np.uint32)})[0]).all():
         return None
     trips = int(going.argmin()) + 1
-    counter = kernel.names.leaf(u32, (0, trips - 1))
-    following = build("add", u32, counter, 1)
-    goes_on = build("ne", u32, following, trips)
-    images = dict(zip(lines, substitute(lines.values(), {trial: counter}), strict=True))
-    claims = [Claim(substitute([simple.goes_on], images)[0], goes_on)]
-    for phi in (phi for phi in simple.phis if phi.leaf in lines):
-        first, next_ = (substitute([lines[phi.leaf]], {trial: x})[0] for x in (number(0, u32), following))
-        claims += (
-            Claim(phi.value_from(simple.before), first),
-            Claim(substitute([phi.value_from(simple.latch)], images)[0], next_),
-        )
-    log.append(Step("counter", f"a loop runs {trips} times", claims))
-
-    counting = Phi(
-        numbers(counter), {simple.before: numbers(number(0, u32)), simple.latch: numbers(following)}
+    counter = simple.kernel.names.leaf(u32, (0, trips - 1))
+    kernel, claims = _with_counter(
+        simple, counter, build("ne", u32, build("add", u32, counter, 1), trips), []
     )
-    kernel = kernel.with_blocks({simple.latch: simple.going_on_if(goes_on)})
-    phis = (counting, *(phi for phi in simple.phis if phi.leaf not in images))
-    kernel = kernel.with_blocks({header: replace(kernel.blocks[header], phis=phis)})
-    return replace(kernel, trips={**kernel.trips, header: trips}).substituted(images)
+    log.append(Step("counter", f"a loop runs {trips} times", claims))
+    return replace(kernel, trips={**kernel.trips, simple.loop.header: trips})
 
 
-def _with_ordered_test(simple: _Simple, log: Log) -> Kernel | None:
-    """`i + 1 != n` as `i + 1 < n`, which bounds i. That is the same if i starts below n."""
+def _counted_at_run_time(simple: _Simple, log: Log) -> Kernel | None:
+    """`i + step != end` says nothing of the range of i. `trip + 1 < count` does, of all that grows in steps."""
     condition = simple.exit.operand
     if condition is None or condition.op.name != ("ne" if simple.stays_if_true else "eq"):
         return None
-    guards = Guards(simple.kernel).on_edge(simple.before, simple.loop.header)
-    given = Given(guards)
-    for phi in (phi for phi in simple.phis if phi.leaf.type.is_integer and not is_handle(phi.leaf)):
-        type_, first, following = (
-            phi.leaf.type.signed,
-            phi.value_from(simple.before),
-            phi.value_from(simple.latch),
+    if not (type_ := condition.op.operands[0].unsigned).is_integer:
+        return None
+    counter, forms = simple.kernel.names.leaf(type_), Forms(narrows=False)
+    [gap] = substitute([build("sub", type_, *condition.args)], _in_steps(simple, counter))
+    sum_ = _form(forms, gap)
+    step = next((k for atom, k in sum_.terms if forms.atoms[atom].expr is counter), 0)
+    rest = sum_.plus(forms.atom(counter).offset(1), -step).times(-1 if step > 0 else 1)
+    if abs(step).bit_count() != 1 or not simple.is_invariant(distance := forms.write(rest, type_)):
+        return None
+    guards, shift = (
+        Guards(simple.kernel).on_edge(simple.before, simple.loop.header),
+        abs(step).bit_length() - 1,
+    )
+    if bits_known(distance).trailing_zeros < shift or not Given(guards).bits(distance).low:
+        return None
+    count = build("shr", type_, distance, shift)
+    goes_on, is_below = (build("lt", type_, x, count) for x in (build("add", type_, counter, 1), counter))
+    kernel, claims = _with_counter(simple, counter, goes_on, [is_below])
+    log.append(
+        Step("counter", "a loop counts its trips", [holds(build("lt", type_, 0, count), guards), *claims])
+    )
+    return kernel
+
+
+def _with_counter(
+    simple: _Simple, counter: Expr, goes_on: Expr, known: list[Expr]
+) -> tuple[Kernel, list[Claim]]:
+    """The loop with that counter and test, and what must be true for that, given what is `known` in each trip."""
+    header, lines = simple.loop.header, _in_steps(simple, counter)
+    zero, following = number(0, counter.type), build("add", counter.type, counter, 1)
+    claims = [Claim(substitute([simple.goes_on], lines)[0], goes_on, known)]
+    for phi in (phi for phi in simple.phis if phi.leaf in lines):
+        first, next_ = (substitute([lines[phi.leaf]], {counter: x})[0] for x in (zero, following))
+        claims += (
+            Claim(phi.value_from(simple.before), first),
+            Claim(substitute([phi.value_from(simple.latch)], lines)[0], next_),
         )
-        ends = [x for x in condition.args if x is not following]
-        if (
-            following is not build("add", type_, phi.leaf, 1)
-            or len(ends) != 1
-            or not simple.is_invariant(ends[0])
-        ):
-            continue
-        starts_below, is_below, goes_on = (
-            build("lt", type_, x, ends[0]) for x in (first, phi.leaf, following)
-        )
-        if given.bits(starts_below).constant:
-            claims = [holds(starts_below, guards), Claim(simple.goes_on, goes_on, [is_below])]
-            log.append(Step("loop_test", "a counter stays below its end", claims))
-            return simple.kernel.with_blocks({simple.latch: simple.going_on_if(goes_on)})
-    return None
+    counting = Phi(numbers(counter), {simple.before: numbers(zero), simple.latch: numbers(following)})
+    kernel = simple.kernel.with_blocks({simple.latch: simple.going_on_if(goes_on)})
+    phis = (counting, *(phi for phi in simple.phis if phi.leaf not in lines))
+    return kernel.with_blocks({header: replace(kernel.blocks[header], phis=phis)}).substituted(lines), claims
 
 
 def unrolled(kernel: Kernel, most_operators: int, log: Log) -> Kernel:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from saturate.formats.llvm.kernels.writing import FALLBACK
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.kernel.skeleton import Block, Effect, Exit, Kernel, jump, rebuilt, view
+from saturate.ir.kernel.skeleton import Block, Effect, Exit, Kernel, is_handle, jump, view
 from saturate.ir.signless import build, convert
 from saturate.ir.types import u32, u64
 from saturate.passes.kernels.steps import Log, Step, in_range_of
@@ -30,30 +30,45 @@ def _passes(widths: Widths) -> Expr:
     return build("eq", u32, reduce(lambda a, b: build("or", u32, a, b), excess), 0)
 
 
-def _needed_by(kernel: Kernel, values: list[Expr]) -> list[Effect]:
-    """The effects that these values come from, in order."""
-    needed, found = set(postorder(values)), []
+def _before_the_test(kernel: Kernel, values: list[Expr]) -> list[Effect]:
+    """The effects that these values come from, and the pure ones that need only arguments, in order."""
+    needed, found = set(postorder(values)), set[Effect]()
     for _, effect in reversed(list(kernel.effects())):
-        if not needed.isdisjoint(effect.results) or (effect.is_pure and not effect.operands):
-            found.append(effect)
+        if not needed.isdisjoint(effect.results):
+            found.add(effect)
             needed.update(postorder(effect.uses, needed))
-    return found[::-1]
+    bases = {x for value in kernel.arguments.values() for x in value.parts if is_handle(x)}
+    for _, effect in kernel.effects():
+        is_early = all(x in bases or not (x.args or x in kernel.homes) for x in effect.uses)
+        if is_early and (effect.is_pure or effect.kind == "view") and not effect.is_access:
+            found.add(effect)
+            bases.update(x for x in effect.results if is_handle(x) or effect.lanes == "same")
+    return [effect for _, effect in kernel.effects() if effect in found]
 
 
 def narrowed(kernel: Kernel, widths: Widths, fallback: str | None, log: Log) -> Kernel:
     """With no `fallback` there is no test either: the sizes are taken as promised."""
-    names, entry, first = kernel.names, kernel.entry, _needed_by(kernel, list(widths))
+    names, entry, first = kernel.names, kernel.entry, _before_the_test(kernel, list(widths))
     leaves = {value: names.leaf(value.type, (0, (1 << bits) - 1)) for value, bits in widths.items()}
+    # All inputs are hidden, or else llc shares work between the copies, at the price of more branches.
+    inputs = (
+        x for value in (*kernel.arguments.values(), *(x.result for x in first)) if value for x in value.parts
+    )
+    others = {
+        x: names.like(x) for x in inputs if x.type.is_integer and x.type.bits >= 32 and not is_handle(x)
+    }
+    tested, leaves = leaves, others | leaves
     kernel = kernel.with_effects(lambda _, effect: [] if effect in first else [effect])
-    blocks = dict(kernel.mapped(rebuilt(kernel.roots, dict(leaves))).blocks)
+    inside = replace(kernel, arguments={}).substituted(leaves)
+    blocks = dict(inside.blocks)
     views = [replace(view(leaf, value), name="hidden") for value, leaf in leaves.items()]
     blocks[entry] = replace(blocks[entry], effects=(*views, *blocks[entry].effects))
-    notes, exit_ = kernel.substituted(leaves).notes, jump(entry)
+    notes, exit_ = inside.notes, jump(entry)
     if fallback is not None:
         other, test = names.new(FALLBACK), _passes(widths)
         blocks[other] = Block(
             (), (Effect("other", None, (), FALLBACK, (fallback,), writes=True),), jump(entry)
         )
         exit_ = Exit("br", (entry, other), test)
-        log.append(Step("narrow", "", [in_range_of(leaf, value, [test]) for value, leaf in leaves.items()]))
+        log.append(Step("narrow", "", [in_range_of(leaf, value, [test]) for value, leaf in tested.items()]))
     return replace(kernel, blocks={names.new("test"): Block((), tuple(first), exit_), **blocks}, notes=notes)

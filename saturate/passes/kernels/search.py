@@ -20,22 +20,28 @@ from saturate.passes.kernels.addressing import with_split_addresses
 from saturate.passes.kernels.buffers import with_buffers
 from saturate.passes.kernels.cleaning import cleaned, with_offset_phis
 from saturate.passes.kernels.divisions import with_cheap_divisions, with_remainders
+from saturate.passes.kernels.exponentials import with_exponentials
 from saturate.passes.kernels.flattening import flattened
 from saturate.passes.kernels.floats import contracted
+from saturate.passes.kernels.hints import with_ids_per_lane, with_likely_guards
 from saturate.passes.kernels.loops import unrolled, with_counters
+from saturate.passes.kernels.merging import merged
 from saturate.passes.kernels.narrowing import Widths, narrowed
+from saturate.passes.kernels.pairing import paired
 from saturate.passes.kernels.pricing import Compiled, Pricing
 from saturate.passes.kernels.promises import Promises, with_promises
 from saturate.passes.kernels.ranges import with_ranges
 from saturate.passes.kernels.scoping import with_views
 from saturate.passes.kernels.selecting import KernelSelecting
+from saturate.passes.kernels.shuffles import with_butterflies
 from saturate.passes.kernels.sizes import Sizes
 from saturate.passes.kernels.steps import Log
 from saturate.passes.kernels.tidying import tidied
 from saturate.passes.run import Run
 from saturate.system.deadline import OutOfTime, abandoning_at
 
-UNROLLED_SIZE = 600
+UNROLLED_SIZES = (600, 300)
+"""The operators that an unrolled loop may have. The second is for when the first takes too many registers."""
 
 
 class Plan(NamedTuple):
@@ -75,7 +81,8 @@ class KernelSearch:
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
         kernel = with_offset_phis(cleaned(kernel))
         kernel = with_counters(with_remainders(kernel, log), log)
-        return tidied(kernel, self.rulebook, log), log
+        kernel = with_butterflies(with_exponentials(kernel, log), self.target.machine, log)
+        return tidied(with_ids_per_lane(kernel), self.rulebook, log), log
 
     @cached_property
     def widths(self) -> Widths:
@@ -95,19 +102,19 @@ class KernelSearch:
         kernel = flattened(kernel, plan.guards_accesses, log)
         kernel = unrolled(kernel, plan.unrolled_size, log)
         kernel = with_cheap_divisions(with_views(kernel, log), log)
-        kernel = tidied(kernel, rulebook, log)
+        kernel = paired(tidied(merged(kernel, log), rulebook, log), log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
-        return cleaned(kernel), log
+        return with_likely_guards(cleaned(kernel)), log
 
     def _candidate(self, plan: Plan, effort: Effort) -> Iterator[Candidate]:
         """The plan's kernel with fences and without, as far as LLVM compiles those."""
         kernel, log = self.skeleton(plan)
         setting = KernelSelecting(kernel, self.target, self.rulebook)
         run = driver.run(setting, effort, self.deadline)
-        for has_fences in (True, False) if isinstance(run, Run) else ():
+        for has_fences in (2, 1, 0) if isinstance(run, Run) else ():
             with suppress(UnsupportedError):
-                body = body_of(chosen := setting.result(run, has_fences))
-                yield Candidate(plan, setting, run, log, body, self.pricing.of(body, chosen, self.deadline))
+                body = body_of(setting.result(run, has_fences))
+                yield Candidate(plan, setting, run, log, body, self.pricing.of(body, kernel, self.deadline))
 
     def _tried(self, effort: Effort) -> Iterator[Candidate]:
         found: list[Candidate] = []
@@ -129,9 +136,10 @@ class KernelSearch:
         if any(step.name == "buffers" and step.what for candidate in found for step in candidate.log):
             yield from attempt(best_plan()._replace(guards_accesses=False), FAST, 1)
         if effort.iterations:
-            if self._prepared[0].trips:
-                yield from attempt(best_plan()._replace(unrolled_size=UNROLLED_SIZE), FAST, 1)
-            yield from attempt(best_plan(), effort, 2)
+            for size in UNROLLED_SIZES if self._prepared[0].trips else ():
+                if not best_plan().unrolled_size:
+                    yield from attempt(best_plan()._replace(unrolled_size=size), FAST, 1)
+            yield from attempt(best_plan(), effort, 3)
 
     def _rank(self, candidate: Candidate) -> tuple[bool, float]:
         return not candidate.compiled.beats(self.baseline), candidate.compiled.rank

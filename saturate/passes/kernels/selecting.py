@@ -1,17 +1,15 @@
 """The driver's setting for a kernel: all of its pure values in one e-graph, priced by where they are computed."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
 from saturate.formats.emit.structure import extracted, plain
-from saturate.formats.llvm.kernels.spelling import fenced, spelled_step
+from saturate.formats.llvm.kernels.spelling import fenced, hidden, in_scalar_registers, spelled_step
 from saturate.ir.expr import Expr, postorder, substitute, variables
-from saturate.ir.kernel.frequencies import repeats
-from saturate.ir.kernel.skeleton import Kernel, Note
-from saturate.ir.kernel.uniformity import Uniformity
+from saturate.ir.kernel.levels import Levels, leaf_levels
+from saturate.ir.kernel.skeleton import Effect, Kernel, Note
 from saturate.ir.signless import build, signless
 from saturate.ir.types import bool_
 from saturate.machine import convention
@@ -25,8 +23,7 @@ from saturate.passes.selecting import Selecting
 
 class KernelSelecting(Selecting):
     def __init__(self, kernel: Kernel, target: Target, rulebook: Rulebook) -> None:
-        self.kernel, self._uniform = kernel, Uniformity(kernel)
-        self._repeats = repeats(kernel)
+        self.kernel = kernel
         self._free = _with_free_constants(kernel)
         needed = (x.args[0] if x in self._free else x for x in kernel.roots)
         self._values = [x for x in dict.fromkeys(needed) if x.args]
@@ -39,35 +36,53 @@ class KernelSelecting(Selecting):
         roots = [word for x in values for word in ([x] if x.type is bool_ else convention.departure(x))]
         super().__init__(Layout(inputs, signless(roots)), target, rulebook)
         self._positions = {leaf: position for position, leaf in enumerate(kernel.homes, 1)}
-        self._levels: dict[Expr, float] = {}
+        levels = leaf_levels(kernel)
+        self._levels = Levels({word: levels[leaf] for word, leaf in self._leaves.items()})
 
     def level(self, value: Expr) -> float:
-        """Sums are grouped by this: how often a value is computed, and a little more if by each lane."""
-        levels = self._levels
-        for node in postorder([value], levels):
-            if (leaf := self._leaves.get(node)) is None:
-                below = [levels[arg] for arg in node.args]
-                levels[node] = max(map(math.floor, below), default=0) + max((x % 1 for x in below), default=0)
-            else:
-                levels[node] = self._repeats[self.kernel.homes[leaf]] + (leaf not in self._uniform) / 2
-        return levels[value]
+        return self._levels(value)
 
     def costs(self, graph: Graph) -> CostModel:
-        def by_class(of_leaf: Callable[[Expr], int]) -> dict[int, int]:
+        def by_class(of_word: Callable[[Expr], float]) -> dict[int, int]:
             return _least_of_most(
-                graph, {graph.find(k): of_leaf(self._leaves[x]) if x.name else 0 for x, k in graph.leaves}
+                graph, {graph.find(k): int(of_word(x)) if x.name else 0 for x, k in graph.leaves}
             )
 
-        counts = by_class(lambda leaf: self._repeats[self.kernel.homes[leaf]])
-        per_lane = by_class(lambda leaf: leaf not in self._uniform)
+        counts, per_lane = by_class(self.level), by_class(lambda word: self.level(word) % 1 > 0)
         uniform = {k for k, differs in per_lane.items() if not differs and graph.constants[k] is None}
         frequencies = {k: count for k, count in counts.items() if count > 1}
-        return CostModel(self.target, frequencies, uniform, by_class(self._positions.__getitem__), None, True)
+        return CostModel(
+            self.target,
+            frequencies,
+            uniform,
+            by_class(lambda word: self._positions[self._leaves[word]]),
+            None,
+            True,
+        )
+
+    def _small_words(self) -> list[Expr]:
+        """The loaded bytes and shorts, on which llc would compute in 16 bits and then extend each result."""
+        signed = {
+            x.args[0]
+            for x in postorder(self.layout.roots)
+            if x.op.name == "shl" and x.args[1].bits in (16, 24)
+        }
+        loaded = {
+            leaf for _, effect in self.kernel.effects() if effect.kind == "load" for leaf in effect.results
+        }
+        small = (
+            word
+            for word, leaf in self._leaves.items()
+            if leaf in loaded and leaf.type.is_integer and leaf.type.bits < 32
+        )
+        return [word for word in small if word not in signed and self.level(word) % 1]
 
     def result(self, run: Run, has_fences: bool) -> Kernel:
         """The kernel with the run's instructions, as expressions that can be written for llc."""
-        values = extracted(run.code, run.search.graph.constants, spelled_step, fenced if has_fences else None)
+        values = extracted(run.code, run.search.graph.constants, spelled_step)
         arrived = {word: value for word, value in self.layout.inputs.items() if word is not value}
+        if has_fences:
+            values = fenced(run.code, values, self._small_words(), has_fences > 1)
         words = [values[value] for value in run.code.outputs]
         outputs = convention.gather(words, [x.type.signless for x in self._values])
         located = {
@@ -79,11 +94,22 @@ class KernelSelecting(Selecting):
         noted = {self.kernel.notes[x].location: by_class[k] for x, k in located.items() if k in by_class}
         final = plain(signless(substitute([*outputs, *noted.values()], arrived)))
         images = dict(zip(self._values, final, strict=False))
-        images |= {x: build("add", x.type, images.get(x.args[0], x.args[0]), x.args[1]) for x in self._free}
+        images |= {
+            x: build("add", x.type, hidden(images.get(x.args[0], x.args[0])), x.args[1]) for x in self._free
+        }
         notes = {
             expr: Note(location=location) for location, expr in zip(noted, final[len(outputs) :], strict=True)
         }
-        return replace(self.kernel.mapped(images), notes=notes)
+        return replace(self.kernel.mapped(images), notes=notes).with_effects(_with_hidden_bias)
+
+
+def _with_hidden_bias(_: str, effect: Effect) -> list[Effect]:
+    """llc would add a constant that it can see to the address last, in each lane, and not to the base."""
+    match effect.pointer.parts if effect.is_access else ():
+        case base, bias, narrow, free if bias.bits and narrow.type.bits < bias.type.bits:
+            pointer = effect.pointer._replace(parts=(base, in_scalar_registers(bias), narrow, free))
+            return [replace(effect, operands=(*effect.operands[:-1], pointer))]
+    return [effect]
 
 
 def _with_free_constants(kernel: Kernel) -> set[Expr]:

@@ -13,13 +13,17 @@ from saturate.ir.facts.scopes import clauses
 from saturate.ir.kernel.guards import Guards
 from saturate.ir.kernel.skeleton import SHARED, Kernel, is_handle
 from saturate.ir.kernel.uniformity import Uniformity
-from saturate.passes.kernels.buffers import offset_position
+from saturate.passes.kernels.buffers import LARGEST_CONSTANT, RECORDS, offset_position
 from saturate.passes.kernels.divisions import SMALL_DIVIDEND
 
-NATURAL, OFFSET, FACTOR = (1 << 31) - 1, (1 << 31) - (1 << 16), (1 << 23) - 1
+NATURAL, OFFSET, FACTOR = (1 << 31) - 1, RECORDS - 4 * LARGEST_CONSTANT - 1, (1 << 23) - 1
 """The wishes: a signed word that is not negative, an address offset, and a factor of a 24-bit product."""
-USUAL_SIZE, USUAL_PRODUCT, USUAL_GROUPS, USUAL_ITEMS = 1 << 14, 1 << 18, 1 << 10, 1 << 20
+USUAL_SIZE, USUAL_PRODUCT, USUAL_GROUPS, USUAL_ITEMS = 1 << 14, 1 << 18, 1 << 8, 1 << 20
 """The least that a test allows: of a size, a product of sizes, an axis of a grid, and a flat grid's items."""
+USUAL_ROWS = 1 << 12
+"""... of the items along an axis, ..."""
+USUAL_LONG = 1 << 20
+"""... and of a 64-bit size, which is mostly a stride or a count of elements."""
 NEAR_WIDTHS = 3
 """Widths that differ by no more share the smaller, and so a part of the test, ..."""
 AMPLE_WIDTH = 20
@@ -30,7 +34,10 @@ type Parts = tuple[str, list[Expr], list[Expr]]
 
 
 def _magnitude(value: Expr) -> int:
-    return max(map(abs, bits_known(value).tightest)) if value.type.is_integer else 1
+    if not value.type.is_integer:
+        return 1
+    facts = bits_known(value)
+    return min(facts.high, max(-facts.signed_low, facts.signed_high))
 
 
 class Sizes:
@@ -60,19 +67,23 @@ class Sizes:
 
     def widths(self) -> dict[Expr, int]:
         widths = {x: int(limit + 1).bit_length() - 1 for x, limit in self._limits.items() if x in self._usual}
-        least = -math.inf
+        shared = 0
         for value in sorted(widths, key=widths.__getitem__):
-            if (widths[value] > least + NEAR_WIDTHS and least < AMPLE_WIDTH) or least < 0:
-                least = widths[value]
-            widths[value] = int(least)
+            is_near = shared >= AMPLE_WIDTH or widths[value] <= shared + NEAR_WIDTHS
+            widths[value] = shared = (
+                shared if is_near and 1 << shared >= self._usual[value] else widths[value]
+            )
         return widths
 
     def _inputs(self) -> dict[Expr, int]:
         kernel = self._kernel
-        usual = dict.fromkeys((x for value in kernel.arguments.values() for x in value.parts), USUAL_SIZE)
+        arguments = (x for value in kernel.arguments.values() for x in value.parts)
+        usual = {x: USUAL_LONG if x.type.bits == 64 else USUAL_SIZE for x in arguments}
         groups = [x for x in kernel.blocks[kernel.entry].effects if x.name.startswith("amdgcn.workgroup.id")]
         flat = min(max(USUAL_ITEMS // math.prod(kernel.launch.group or [256]), USUAL_GROUPS), USUAL_SIZE)
-        usual |= {effect.results[0]: USUAL_GROUPS if groups[1:] else flat for effect in groups}
+        for effect in groups:
+            items = kernel.launch.group["xyz".index(effect.name[-1])] if kernel.launch.group else 16
+            usual[effect.results[0]] = max(USUAL_ROWS // items, USUAL_GROUPS) if groups[1:] else flat
         is_untouched = True
         for label, effect in kernel.effects():
             is_untouched = is_untouched and label == kernel.entry and not effect.writes
@@ -80,12 +91,12 @@ class Sizes:
             leaves = (x for x in postorder(effect.uses) if x.name and x in kernel.homes)
             if may_move_up and effect.lanes == "as operands" and all(x in usual for x in leaves):
                 # A count of workgroups, which is loaded from the hidden arguments, is as large as an id.
-                usual |= {x: flat if effect.is_pure else USUAL_SIZE for x in effect.results if x not in usual}
+                usual |= {x: flat if effect.is_pure else USUAL_LONG for x in effect.results if x not in usual}
         return usual
 
     def _defined(self) -> Iterator[tuple[Expr, Parts]]:
         kernel, guards = self._kernel, Guards(self._kernel)
-        for label, effect in kernel.effects():
+        for _, effect in kernel.effects():
             if effect.kind == "divide":
                 a, b = effect.uses
                 yield (
@@ -151,11 +162,13 @@ class Sizes:
 
     def _is_product_of_sizes(self, node: Expr) -> bool:
         """Testing such a product itself allows one factor to be large where the other is small."""
-        return (
-            node.op.name == "mul"
-            and self._is_early.get(node, False)
-            and all(self._is_open[x] for x in node.args)
-        )
+        if (
+            node.op.name != "mul"
+            or not self._is_early.get(node)
+            or not all(self._is_open[x] for x in node.args)
+        ):
+            return False
+        return node.type.bits == 32 or any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
 
     def _wish(self, value: Expr, *limits: float) -> bool:
         """Asks for the first of the limits that can be met."""
@@ -206,11 +219,12 @@ class Sizes:
     def _wish_for_offset(self, offset: Expr) -> None:
         """Its uniform 64-bit terms go to the base in any case."""
         terms, waiting = [], [offset]
+        self._measure(offset)
         while waiting:
             term = waiting.pop()
             if term.op.name == "add":
                 waiting += term.args
-            elif term not in self._uniform or not any(self._is_long_product(x) for x in postorder([term])):
+            elif term not in self._uniform or not any(map(self._is_long_product, postorder([term]))):
                 terms.append(term)
         if sum(map(self._measure, terms)) > OFFSET:
             terms = [term for term in terms if term not in self._uniform]
@@ -219,7 +233,7 @@ class Sizes:
                 self._wish(term, limit)
 
     def _is_long_product(self, node: Expr) -> bool:
-        return node.op.name == "mul" and node.type.bits == 64 and node.args[1].bits is None
+        return node.op.name == "mul" and node.type.bits == 64 and node in self._usual
 
     def _wish_for_buffer(self, offset: Expr) -> None:
         self._wish(offset.args[1] if offset.op.name == "select" else offset, OFFSET)

@@ -80,6 +80,12 @@ def group_size(module: tree.LlvmModule, function: tree.LlvmFunction) -> tuple[in
     return found if len(found) == 3 else None
 
 
+def flushes(module: tree.LlvmModule, function: tree.LlvmFunction) -> bool:
+    """Whether subnormal f32 results become zero."""
+    mode = setting(module, function, "denormal-fp-math-f32") or setting(module, function, "denormal-fp-math")
+    return mode.startswith("preserve-sign")
+
+
 def id_range(module: tree.LlvmModule, function: tree.LlvmFunction, name: str) -> tuple[int, int] | None:
     """The range of `amdgcn.workitem.id.x` and the like, by the kernel's attributes."""
     axis = "xyz".index(name[-1])

@@ -58,7 +58,9 @@ def read_kernel(module: VerifiedModule, function: tree.LlvmFunction, names: Name
 class KernelReader(Operands):
     def __init__(self, module: VerifiedModule, names: Names, function: tree.LlvmFunction, wave: int) -> None:
         super().__init__(module, names)
-        self._launch = Launch(wave, attributes.group_size(module.tree, function))
+        self._launch = Launch(
+            wave, attributes.group_size(module.tree, function), attributes.flushes(module.tree, function)
+        )
         self._function, self._tree = function, module.tree
         self._ids: dict[str, Effect] = {}
         self._effects: list[Effect] = []
@@ -181,7 +183,9 @@ class KernelReader(Operands):
             return [self._id(instruction, name)]
         if name == "getelementptr":
             return [self._stepped(instruction)]
-        if name == "annotation":
+        if name == "amdgcn.readfirstlane" and isinstance(operands[0], tree.IntegerConstant):
+            return self._numbers(operands[0])
+        if name == "annotation" or (instruction.call and self._is_our(instruction, "view")):
             return self._viewed(instruction, operands[0])
         elements = {element_of(x.type).text for x in (instruction, *operands)}
         is_exact_quotient = name == "fdiv" and ("afn" not in flags or "double" in elements)

@@ -1,6 +1,7 @@
 """Writes a kernel's blocks as LLVM IR."""
 
 from saturate.formats.llvm.instructions import InstructionWriter, constant_text
+from saturate.formats.llvm.kernels.spelling import hiding
 from saturate.ir.expr import Expr
 from saturate.ir.kernel.placing import placed
 from saturate.ir.kernel.skeleton import (
@@ -115,8 +116,10 @@ class _Writer(InstructionWriter):
                 return f"{effect.kind} {listed}, align {effect.alignment}{effect.text[0]}"
             case "divide":
                 return f"{effect.name} {typed[0]}, {operands[1]}"
+            case "view" if effect.lanes == "differ":
+                return f'call {result} asm "", "=v,0"({typed[0]}) memory(none) nounwind willreturn'
             case "view":
-                return _hidden(result, operands[0]) if effect.name else f"bitcast {typed[0]} to {result}"
+                return hiding(result, operands[0]) if effect.name else f"bitcast {typed[0]} to {result}"
             case _ if not effect.text:
                 low, high = effect.results[0].range or (0, u32.max)
                 promise = f"noundef range(i32 {low}, {high + 1}) " * (high < u32.signed.max)
@@ -140,7 +143,7 @@ class _Writer(InstructionWriter):
         """llc finds a 32-bit offset only if it is extended in the block of the access. So it must not move."""
         index, text = INDEX_TYPES[pointer.space or 0], self.value(offset)
         if offset.type.bits < index.bits:
-            text = self._once(f"zext i32 {self._once(_hidden('i32', text))} to i64")
+            text = self._once(f"zext i32 {self._once(hiding('i32', text))} to i64")
         return f"{spelled(index)} {text}"
 
     def _once(self, instruction: str) -> str:
@@ -170,8 +173,3 @@ class _Writer(InstructionWriter):
         if name in ("min", "max") and node.type.is_float:  # LLVM finds v_med3 and clamps only in these
             return self._call(f"{name}num", node.type, *args)
         return super()._operation(node)
-
-
-def _hidden(type_: str, text: str) -> str:
-    """The same value, which LLVM's passes over IR can't tell from any other. It costs no instruction."""
-    return f"call {type_} @llvm.annotation.{type_}.p0({type_} {text}, ptr null, ptr null, i32 0)"
