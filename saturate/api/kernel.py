@@ -85,9 +85,10 @@ def optimized_module(
                 optimizer.target.under(licences),
                 optimizer.rulebook(licences),
                 promises,
+                how_hard,
                 share,
             )
-            reports.append(KernelReport(own, pricing, search.baseline, search, search.best(how_hard)))
+            reports.append(KernelReport(own, pricing, search.baseline, search, search.best()))
         except (InputError, UnsupportedError) as error:
             raise type(error)(f"{source}: {plain_name(function.name)}: {error}") from None
     return KernelResult(module, reports, promises, time.monotonic() - start)

@@ -15,10 +15,11 @@ from saturate.passes.kernels.pricing import Compiled, Pricing
 from saturate.passes.kernels.promises import Promises
 from saturate.passes.kernels.search import Candidate, KernelSearch
 from saturate.system.deadline import deadline_of, seconds_until
-from saturate.views.egraph import EGraph
+from saturate.views.egraph import EGraph, Own
 
 if TYPE_CHECKING:
-    from saturate.passes.kernels.explain import KernelExplanation, Offer
+    from saturate.passes.kernels.explain import KernelExplanation
+    from saturate.passes.kernels.offers import Offer
     from saturate.prove.verdict import Verdict
 
 VERIFY_SECONDS = 60.0
@@ -52,30 +53,40 @@ class KernelReport:
         """LLVM's assembly for the result."""
         return self._after.assembly.text
 
+    @property
+    def baseline_asm(self) -> str:
+        """The same for the input."""
+        return self._before.assembly.text
+
     @cached_property
     def offers(self) -> list[Offer]:
         """The promises that would make it cheaper, each with the slots that it would save."""
-        from saturate.passes.kernels.explain import offers
+        from saturate.passes.kernels.offers import offers
 
-        return offers(self._search, self._best, self.cost) if self._search and self._best else []
+        return offers(self._search, self.cost) if self._search else []
 
     @property
     def egraph(self) -> EGraph:
         """That of the cheapest candidate, even if the input was kept. It shows itself in a notebook."""
-        from saturate.passes.kernels.explain import legend
+        from saturate.passes.kernels.explain import listing_of
 
         if not self._best:
             raise UnsupportedError(f"{self.name} has no e-graph: {self.reason}")
         setting, run = self._best.setting, self._best.run
-        return EGraph(
-            self.name, run, setting.layout.inputs, setting.costs, legend(self._pricing.module, self._best)
-        )
+        own = Own(setting.costs(run.search.graph), listing_of(self._pricing.module, self._best))
+        return EGraph(self.name, run, setting.layout.inputs, own)
 
     def explain(self) -> KernelExplanation:
         """The changes to its skeleton and the rules that led to its instructions, with their source lines."""
-        from saturate.passes.kernels.explain import explain
+        from saturate.passes.kernels.explain import KernelChange, KernelExplanation, changes_of
 
-        return explain(self.name, self._pricing.module, self._chosen, self.reason)
+        changes = changes_of(self.name, self._pricing.module, self._chosen) if self._chosen else []
+        outcome = (
+            ("selected", "other instructions for the same operators")
+            if self._chosen
+            else ("kept", self.reason)
+        )
+        return KernelExplanation(tuple(changes or [KernelChange(self.name, *outcome)]))
 
     @property
     def summary(self) -> str:
@@ -165,6 +176,4 @@ class KernelResult:
     def _repr_html_(self) -> str:
         from saturate.views.notebook import kernel_html
 
-        return kernel_html(
-            self.summary, [(kernel.name, kernel._before.assembly.text, kernel.asm) for kernel in self.kernels]
-        )
+        return "".join(kernel_html(x.summary, x.baseline_asm, x.asm) for x in self.kernels) or self.summary

@@ -1,22 +1,32 @@
-"""Draw a program's e-graph: one offline page, SVG, DOT, or egraph-serialize JSON."""
+"""Draw a program's or a kernel's e-graph: one offline page, SVG, DOT, or egraph-serialize JSON."""
 
 import argparse
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from saturate.cli import common
-from saturate.errors import InputError
+from saturate.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from saturate.api.kernel_result import KernelReport
+    from saturate.api.result import Result
 
 SUFFIXES = (".html", ".htm", ".svg", ".dot", ".gv", ".json")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_search(parser)
-    parser.add_argument("--target", "-t", required=True, metavar="T", help="a target's name or file")
+    parser.add_argument(
+        "--target", "-t", metavar="T", help="a target's name or file (default: a kernel's own)"
+    )
+    parser.add_argument(
+        "--kernel", action="store_true", help="read a whole kernel, as is done without --target"
+    )
     parser.add_argument(
         "--output", "-o", required=True, metavar="PAGE", help="a .html, .svg, .dot or .json file"
     )
-    parser.add_argument("--name", help="which program, if the file holds several")
+    parser.add_argument("--name", help="which program or kernel, if the file holds several")
     parser.add_argument(
         "--max-classes",
         type=common.positive(int),
@@ -25,11 +35,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
+def _program(args: argparse.Namespace) -> "Result":
     from saturate.api.optimize import optimize
     from saturate.formats.files import read_programs
     from saturate.ir.text.entries import one_program
-    from saturate.system.files import source_name, write_text
+    from saturate.system.files import source_name
+
+    entries, source = read_programs(args.file), source_name(args.file)
+    if entries[1:] and args.name is None:
+        raise InputError(
+            f"{source}: there are {len(entries)} programs; choose one, as in --name {entries[0].name!r}"
+        )
+    return optimize(one_program(entries, source, args.name), args.target, **common.search_options(args))
+
+
+def _kernel(args: argparse.Namespace) -> "KernelReport":
+    from saturate.api.kernel import optimized_module
+    from saturate.formats.llvm.kernels.module import BITCODE_MARKS
+    from saturate.system.files import read_bytes, source_name
+
+    data, source = read_bytes(args.file), source_name(args.file)
+    if b"amdgpu_kernel" not in data.replace(b"\0", b"") and not data.startswith(BITCODE_MARKS):
+        raise InputError(f"{source}: there is no AMDGPU kernel; for a program, name a target with --target")
+    if args.rules:
+        raise InputError("--rules is for programs, not for whole kernels")
+    result = optimized_module(data, source, args.target, None, args.effort, args.math, args.time_limit)
+    kernels = {kernel.name: kernel for kernel in result.kernels}
+    if args.name is None and len(kernels) != 1:
+        raise InputError(f"{source}: there are {len(kernels)} kernels; choose one with --name")
+    if args.name is not None and args.name not in kernels:
+        raise InputError(f"{source}: {unknown('kernel', args.name, kernels)}")
+    return kernels[args.name] if args.name else result.kernels[0]
+
+
+def run(args: argparse.Namespace) -> int:
+    from saturate.system.files import write_text
     from saturate.views.egraph import MAX_CLASSES
 
     if (suffix := Path(args.output).suffix.lower()) not in SUFFIXES:
@@ -38,13 +78,7 @@ def run(args: argparse.Namespace) -> int:
         )
     if Path(args.output).resolve() == Path(args.file).resolve():
         raise InputError(f"{args.output}: that is the program's own file; write to another")
-    entries, source = read_programs(args.file), source_name(args.file)
-    if entries[1:] and args.name is None:
-        raise InputError(
-            f"{source}: there are {len(entries)} programs; choose one, as in --name {entries[0].name!r}"
-        )
-    result = optimize(one_program(entries, source, args.name), args.target, **common.search_options(args))
-
+    result = _kernel(args) if args.kernel or args.target is None else _program(args)
     egraph = result.egraph
     if suffix == ".json":
         text = json.dumps(egraph.to_json(result.target)) + "\n"

@@ -153,10 +153,15 @@ def _explain_stitched(stitched: Stitched, _: Layout) -> Explanation:
     return Explanation((), tuple(Fused(text, describe(x, WIDTH), (x.op.name,)) for x, text in paid))
 
 
+def rewrites_of(run: Run, firsts: list[Expr]) -> list[tuple[str, Expr, Expr]]:
+    """Those before the e-graph and those in it, as for `_derivation`."""
+    return [*(change[:3] for change in run.search.trace), *_derivation(run, firsts)]
+
+
 @explain.register
 def _explain_run(run: Run, layout: Layout) -> Explanation:
     firsts = run.search.graph.first_expressions()
-    steps = [*(change[:3] for change in run.search.trace), *_derivation(run, firsts)]
+    steps = rewrites_of(run, firsts)
     lines: dict[Step, list[str]] = defaultdict(list)
     for text, step in run.listing.lines:
         if step and any(run.code.target.cost_of(step.definition).usage):

@@ -9,7 +9,7 @@ from extract.problem import Problem
 from saturate.errors import UnsupportedError
 from saturate.machine.code import Code, Step
 from saturate.machine.decoding import decode
-from saturate.machine.registers import allocate
+from saturate.machine.registers import Line, allocate
 from saturate.machine.tiling import Tiling
 from saturate.views.history import Key, key_of
 
@@ -17,12 +17,12 @@ LIMITS = extract.Limits(work=0.5)
 
 
 class Choice:
-    def __init__(self, tiling: Tiling, code: Code | None = None) -> None:
-        """Without `code`, it is extracted here."""
+    def __init__(self, tiling: Tiling, code: Code | None = None, lines: list[Line] | None = None) -> None:
+        """Without `code`, it is extracted here. Without `lines`, it is given registers."""
         self.tiling, self.target = tiling, tiling.target
         self.code = code or self._extracted()
         self.steps = {step.result.eclass: step for step in self.code.steps}
-        self.lines = allocate(self.code).lines
+        self.lines = allocate(self.code).lines if lines is None else lines
         self.mnemonics = {step: text.split()[0] for text, step in self.lines if step}
         """Of each step's last line; a step that only renames a register has none."""
         self.covering: dict[Key, Step] = {}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saturate.errors import InputError, UnsupportedError
 from saturate.ir.expr import Expr
 from saturate.machine.costs import CostModel
+from saturate.machine.registers import Line
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
 from saturate.machine.tiling import Tiling
@@ -25,6 +26,13 @@ MAX_CLASSES = 30
 USUAL_TARGETS = ("agx", "rdna3")
 
 
+class Own(NamedTuple):
+    """How a kernel's e-graph is priced and listed, for which the target alone doesn't tell."""
+
+    costs: CostModel
+    lines: list[Line]
+
+
 class EGraph:
     """The e-graph that a result was extracted from. It shows itself in a notebook.
 
@@ -32,8 +40,9 @@ class EGraph:
     A `target` other than the result's extracts from this same e-graph, so `optimize` may do better for it.
     """
 
-    def __init__(self, name: str, run: Run, inputs: Iterable[Expr]) -> None:
+    def __init__(self, name: str, run: Run, inputs: Iterable[Expr], own: Own | None = None) -> None:
         self._name, self._run, self._graph, self._inputs = name, run, run.search.graph, list(inputs)
+        self._own = own
         self._choices: dict[Target, Choice] = {}
 
     @property
@@ -127,14 +136,16 @@ class EGraph:
         return Snapshot(self._graph, self._run.search.roots, iteration)
 
     def _tiling(self, target: Target) -> Tiling:
-        return Tiling(self._graph, CostModel(target), self._inputs, self._run.search.roots)
+        costs = self._own.costs if self._own and target is self._run.code.target else CostModel(target)
+        return Tiling(self._graph, costs, self._inputs, self._run.search.roots)
 
     def _choice(self, target: Target) -> Choice:
         from saturate.views.choice import Choice
 
         if target not in self._choices:
-            code = self._run.code
-            self._choices[target] = Choice(self._tiling(target), code if target is code.target else None)
+            code, lines = self._run.code, self._own and self._own.lines
+            tiling = self._tiling(target)
+            self._choices[target] = Choice(tiling, code, lines) if target is code.target else Choice(tiling)
         return self._choices[target]
 
     def _headline(self, choice: Choice) -> str:
@@ -158,9 +169,8 @@ class EGraph:
     def _scene(self, targets: Iterable[TargetLike] | None, max_classes: int) -> dict[str, Any]:
         from saturate.views import viewer
 
-        wanted = (
-            [targets] if isinstance(targets, str | Target) else USUAL_TARGETS if targets is None else targets
-        )
+        usual = () if self._own else USUAL_TARGETS
+        wanted = [targets] if isinstance(targets, str | Target) else usual if targets is None else targets
         snapshots, views = list(map(self._snapshot, range(self.iterations + 1))), []
         for target in dict.fromkeys([self._run.code.target, *map(find_target, wanted)]):
             try:

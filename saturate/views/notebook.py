@@ -86,3 +86,9 @@ def result_html(program: Program, record: Mapping[str, Any], summary: str) -> st
     return f"<div><b>{escape(printable(program.name))} on {escape(target)}</b>: {notes}</div>" + side_by_side(
         [("program", repr(program)), (f"on {target}", after)]
     )
+
+
+def kernel_html(summary: str, before: str, after: str) -> str:
+    """`before` and `after` are assembly."""
+    note = f"<div>{escape(printable(summary))}<br>Slots are counted, not timed on a GPU.</div>"
+    return note + side_by_side([("LLVM's assembly for the input", before), ("for the result", after)])

@@ -22,6 +22,12 @@ GLOBAL, SHARED, CONSTANT, BUFFER = 1, 3, 4, 8
 """AMDGPU's address spaces."""
 INDEX_TYPES = {0: u64, GLOBAL: u64, SHARED: u32, CONSTANT: u64, 5: u32}
 """The type of an offset, in the spaces whose pointers are plain addresses."""
+IDS = tuple(f"amdgcn.{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz")
+
+
+def id_name(intrinsic: str) -> str:
+    """What users call one of `IDS`, as in `workgroup_id_x`."""
+    return intrinsic.removeprefix("amdgcn.").replace(".", "_")
 
 
 class Value(NamedTuple):
@@ -251,13 +257,16 @@ class Names:
     def new(self, stem: str = "") -> str:
         return f"{self.prefix}{stem}{next(self._numbers)}"
 
-    def leaf(self, type_: DType, bounds: tuple[int, int] | None = None) -> Expr:
-        """A new result. It is signed if its range needs that."""
+    def leaf(self, stem: str, type_: DType, bounds: tuple[int, int] | None = None) -> Expr:
+        """A new result, called `load_7` or the like in explanations. It is signed if its range needs that."""
         type_ = type_.signed if bounds and bounds[0] < 0 else type_.signless
-        return generated("unknown", self.new(), type_, bounds)
+        return generated("unknown", f"{stem}_{next(self._numbers)}", type_, bounds)
 
-    def like(self, leaf: Expr) -> Expr:
-        return handle(self.new()) if is_handle(leaf) else self.leaf(leaf.type, leaf.range)
+    def like(self, value: Expr, bounds: tuple[int, int] | None = None) -> Expr:
+        """A new result that takes the value's place, perhaps with another range."""
+        if is_handle(value):
+            return handle(self.new())
+        return self.leaf((value.name or "value_").rpartition("_")[0], value.type, bounds or value.range)
 
 
 @dataclass(frozen=True, eq=False)

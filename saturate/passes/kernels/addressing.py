@@ -89,7 +89,7 @@ class _Addressing:
         phi = next((x for x in kernel.blocks[label].phis if x.leaf is leaf), None)
         if sum_.terms[1:] or not phi or not leaf.range or sum_ in self.counters:
             return self.counters[sum_][1].leaf if sum_ in self.counters else plain
-        counter, incoming, claims = kernel.names.leaf(u64), {}, []
+        counter, incoming, claims = kernel.names.leaf("offset", u64), {}, []
         for source in phi.incoming:
             [value] = substitute([plain], {leaf: phi.value_from(source)})
             if kernel.flow.rank[source] >= kernel.flow.rank[label]:

@@ -114,7 +114,7 @@ def with_offset_phis(kernel: Kernel) -> Kernel:
             sources = (value.parts[0] for value in phis[member].incoming.values()) if member in phis else ()
             web += [x for x in dict.fromkeys(sources) if x not in set(web)]
         if len(objects := [x for x in web if x not in phis]) == 1:
-            bases[leaf] = objects[0], kernel.names.leaf(INDEX_TYPES[phi.result.space or 0])
+            bases[leaf] = objects[0], kernel.names.leaf("offset", INDEX_TYPES[phi.result.space or 0])
 
     def moved(value: Value) -> Value:
         if not (is_handle(value.parts[0]) and value.parts[0] in bases):

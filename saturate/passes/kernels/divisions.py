@@ -36,7 +36,7 @@ def with_remainders(kernel: Kernel, log: Log) -> Kernel:
         if effect.name in ("udiv", "sdiv") and effect.kind == "divide":
             a, b = effect.uses
             if (rest := _rest(a, b, effect.results[0])) in nodes:
-                images[rest] = kernel.names.leaf(a.type)
+                images[rest] = kernel.names.leaf("rest", a.type)
                 yield (
                     remainder := replace(effect, name=f"{effect.name[0]}rem", result=numbers(images[rest]))
                 )
@@ -53,53 +53,60 @@ def _small_quotient(a: Expr, b: Expr) -> Expr:
 
 
 def with_cheap_divisions(kernel: Kernel, log: Log) -> Kernel:
-    """Each division in the fewest bits and without a sign, or through a float. Remainders share quotients."""
-    quotients: dict[tuple[Expr, Expr, str], tuple[str, Expr]] = {}
+    """Each division through a float, or else in a word and without a sign. Remainders share quotients."""
+    return kernel.with_effects(_Dividing(kernel, log).cheaper)
 
-    def cheaper(label: str, effect: Effect) -> Iterator[Effect]:
+
+class _Dividing:
+    def __init__(self, kernel: Kernel, log: Log) -> None:
+        self._kernel, self._log = kernel, log
+        self._quotients: dict[Expr, tuple[str, Expr]] = {}
+        """By its meaning, each quotient so far, with its block."""
+
+    def cheaper(self, label: str, effect: Effect) -> Iterator[Effect]:
         if effect.kind != "divide":
             yield effect
             return
-        [result], (a, b), sign = effect.results, effect.uses, effect.name[0]
-        largest = max(bits_known(a).high, bits_known(b).high)
-        fits_a_word = largest <= min(u32.max, (a.type.signed if sign == "s" else a.type.unsigned).max)
-        words = [convert(x, x.type.unsigned, u32) for x in (a, b)]
-        is_small = fits_a_word and bits_known(a).high < SMALL_DIVIDEND
-        home, quotient = quotients.get((a, b, sign), (None, None))
-        if quotient is None or not (home and kernel.flow.dominates(home, label)):
-            quotient = result if effect.name[1:] == "div" else None
-            if is_small:
-                quotient = kernel.names.leaf(u32, (0, bits_known(a).high))
-                yield view(quotient, estimate := _small_quotient(*words), effect.location)
-                claim = Claim(build("floordiv", u32, *words), estimate, [build("ne", u32, words[1], 0)])
-                log.append(Step("small_quotient", "divides by a float reciprocal", [claim], effect.location))
-                quotient = convert(quotient, u32, a.type.unsigned)
-            elif not fits_a_word or (sign, a.type.bits) == ("u", 32):
-                yield effect
-                quotients.update({(a, b, sign): (label, result)} if quotient is not None else {})
-                return
-            quotients.update({(a, b, sign): (label, quotient)} if quotient is not None else {})
-            if not is_small:
-                word = kernel.names.leaf(u32)
-                yield (
-                    plain := replace(
-                        effect,
-                        name=f"u{effect.name[1:]}",
-                        operands=tuple(map(numbers, words)),
-                        result=numbers(word),
-                    )
-                )
-                yield view(result, convert(word, u32, a.type.unsigned), effect.location)
-                claim = Claim(
-                    meaning_of(effect), convert(meaning_of(plain), u32, a.type.unsigned), _is_defined(effect)
-                )
-                log.append(Step("unsigned_division", "divides unsigned words", [claim], effect.location))
-                return
-        assert quotient is not None
-        exact = meaning_of(replace(effect, name=f"{sign}div"))
-        exact = convert(build("floordiv", u32, *words), u32, a.type.unsigned) if is_small else exact
-        value, meant = ((x if effect.name[1:] == "div" else _rest(a, b, x)) for x in (quotient, exact))
-        yield view(result, value, effect.location)
-        log.append(Step("quotient", "", [Claim(meaning_of(effect), meant, _is_defined(effect))]))
+        [result], (a, b), is_quotient = effect.results, effect.uses, effect.name.endswith("div")
+        meant = meaning_of(replace(effect, name=f"{effect.name[0]}div"))
+        home, quotient = self._quotients.get(meant, ("", result))
+        fits_a_word = max(bits_known(a).high, bits_known(b).high) <= min(u32.max, meant.op.operands[0].max)
+        is_known = bool(home) and self._kernel.flow.dominates(home, label)
+        if not is_known and not (fits_a_word and bits_known(a).high < SMALL_DIVIDEND):
+            yield from (
+                self._in_a_word(effect) if fits_a_word and meant.op.operands[0] is not u32 else [effect]
+            )
+            self._quotients |= {meant: (label, result)} if is_quotient else {}
+            return
+        if not is_known:
+            yield (estimate := self._through_a_float(effect, meant))
+            quotient = convert(estimate.results[0], u32, a.type.unsigned)
+            self._quotients[meant] = label, quotient
+        yield view(result, quotient if is_quotient else _rest(a, b, quotient), effect.location)
+        if not is_quotient:
+            claim = Claim(meaning_of(effect), _rest(a, b, meant), _is_defined(effect))
+            self._log.append(Step("remainder", "", [claim]))
 
-    return kernel.with_effects(cheaper)
+    def _through_a_float(self, effect: Effect, meant: Expr) -> Effect:
+        a, b = _words(effect)
+        exact, estimate = build("floordiv", u32, a, b), _small_quotient(a, b)
+        claims = [
+            Claim(meant, convert(exact, u32, meant.type.unsigned), _is_defined(effect)),
+            Claim(exact, estimate, [build("ne", u32, b, 0)]),
+        ]
+        self._log.append(Step("small_quotient", "divides by a float reciprocal", claims, effect.location))
+        return view(
+            self._kernel.names.leaf("quotient", u32, (0, bits_known(a).high)), estimate, effect.location
+        )
+
+    def _in_a_word(self, effect: Effect) -> list[Effect]:
+        [result], name = effect.results, f"u{effect.name[1:]}"
+        word, type_ = self._kernel.names.leaf(name, u32), result.type.unsigned
+        plain = replace(effect, name=name, operands=tuple(map(numbers, _words(effect))), result=numbers(word))
+        claim = Claim(meaning_of(effect), convert(meaning_of(plain), u32, type_), _is_defined(effect))
+        self._log.append(Step("unsigned_division", "divides unsigned words", [claim], effect.location))
+        return [plain, view(result, convert(word, u32, type_), effect.location)]
+
+
+def _words(effect: Effect) -> list[Expr]:
+    return [convert(x, x.type.unsigned, u32) for x in effect.uses]

@@ -23,12 +23,14 @@ def common_licences(kernel: Kernel) -> frozenset[str]:
 
 
 def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
-    """Fuses a product into a sum if both carry `contract`, and drops the sum of a 0 under `nsz`.
+    """Fuses a product into a sum if both carry `contract`, drops the sum of a 0 under `nsz`, and
+    multiplies by the reciprocal under `afn`.
 
     It fuses the products that llc would, so that results keep their bits. That needs the operands in the order
     in which they were read; afterwards they are in the usual one.
     """
     nodes, images, count = postorder(kernel.roots), dict[Expr, Expr](), 0
+    factors: dict[Expr, list[Expr]] = {}
     uses = Counter(arg for node in nodes for arg in node.args)
 
     def may(node: Expr, licence: str) -> bool:
@@ -40,7 +42,11 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
 
     for node in nodes:
         args = [images[arg] for arg in node.args]
-        images[node] = with_ordered_args(node, args) if args else node
+        if node.op.name == "approx_div":
+            args[1] = build("rcp", node.type, args[1])
+            images[node], factors[node] = build("mul", node.type, *args), args
+            continue
+        images[node], factors[node] = with_ordered_args(node, args) if args else node, args
         if not (node.type.is_float and node.op.name in ("add", "sub")):
             continue
         signed = [args[0], args[1] if node.op.name == "add" else build("neg", node.type, args[1])]
@@ -48,12 +54,13 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
         if args[1].bits == 0 and may(node, "nsz"):
             images[node], count = args[0], count + 1
         elif products and may(node, "contract"):
-            k = min(products, key=lambda k, node=node: uses[node.args[k]])  # type: ignore[misc]
-            first, second = args[k].args
-            second = second if args[k].op.name == "mul" else build("rcp", node.type, second)
+            _, k = min((uses[node.args[k]], k) for k in products)
+            first, second = factors[node.args[k]]
             first = first if signed[k] is args[k] else build("neg", node.type, first)
             images[node], count = build("fma", node.type, first, second, signed[1 - k]), count + 1
     if count:
         caveat = "floats round as `contract` and `nsz` allow, where instructions carry those"
         log.append(Step("contract", f"fused {counted(count, 'float sum')}", caveat=caveat))
+    if any(node.op.name == "approx_div" for node in nodes):
+        log.append(Step("reciprocal", "", caveat="`fdiv afn` is taken to mean a * rcp(b), as llc makes it"))
     return kernel.mapped(images)

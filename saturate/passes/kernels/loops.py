@@ -97,14 +97,14 @@ def _in_steps(simple: _Simple, counter: Expr) -> dict[Expr, Expr]:
 
 
 def _counted(simple: _Simple, log: Log) -> Kernel | None:
-    trial = simple.kernel.names.leaf(u32)
+    trial = simple.kernel.names.leaf("trip", u32)
     [test] = substitute([simple.goes_on], _in_steps(simple, trial))
     if set(variables([test])) != {trial}:
         return None
     if (going := run([test], {trial: np.arange(MAX_TRIPS, dtype=np.uint32)})[0]).all():
         return None
     trips = int(going.argmin()) + 1
-    counter = simple.kernel.names.leaf(u32, (0, trips - 1))
+    counter = simple.kernel.names.leaf("trip", u32, (0, trips - 1))
     kernel, claims = _with_counter(
         simple, counter, build("ne", u32, build("add", u32, counter, 1), trips), []
     )
@@ -119,7 +119,7 @@ def _counted_at_run_time(simple: _Simple, log: Log) -> Kernel | None:
         return None
     if not (type_ := condition.op.operands[0].unsigned).is_integer:
         return None
-    counter, forms = simple.kernel.names.leaf(type_), Forms(narrows=False)
+    counter, forms = simple.kernel.names.leaf("trip", type_), Forms(narrows=False)
     [gap] = substitute([build("sub", type_, *condition.args)], _in_steps(simple, counter))
     sum_ = _form(forms, gap)
     step = next((k for atom, k in sum_.terms if forms.atoms[atom].expr is counter), 0)
@@ -186,7 +186,7 @@ def _repeated(simple: _Simple, factor: int, log: Log) -> Kernel:
     kernel, header, names = simple.kernel, simple.loop.header, simple.kernel.names
     (counting, *phis), trips = simple.phis, simple.kernel.trips[header] // factor
     inside = [label for label in kernel.flow.order if label in simple.loop.blocks]
-    counter, blocks, notes = names.leaf(u32, (0, trips - 1)), dict[str, Block](), dict(kernel.notes)
+    counter, blocks, notes = names.leaf("trip", u32, (0, trips - 1)), dict[str, Block](), dict(kernel.notes)
     goes_on = build("ne", u32, build("add", u32, counter, 1), trips)
     copies = [{label: names.new("copy") if k else label for label in inside} for k in range(factor)]
     carried_over, claims = {phi.leaf: phi.leaf for phi in phis}, []

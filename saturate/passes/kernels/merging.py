@@ -101,7 +101,7 @@ class _Merging:
         base, own = kept.effect.pointer.parts
         offset = build("add", own.type, own, start - kept.start)
         type_, count = (u32, (run[-1].end - start) // 4) if run[-1].end - start > 2 else (u16, 1)
-        words = [self._names.leaf(type_) for _ in range(count)] if is_load else []
+        words = [self._names.leaf("load", type_) for _ in range(count)] if is_load else []
         pieces = defaultdict[int, list[Expr]](list)
         for member in run:
             self.claims.append(

@@ -9,6 +9,7 @@ from saturate.formats.llvm.kernels.writing import FALLBACK
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Block, Effect, Exit, Kernel, is_handle, jump, view
 from saturate.ir.signless import build, convert
+from saturate.ir.text.printer import describe
 from saturate.ir.types import u32, u64
 from saturate.passes.kernels.steps import Log, Step, in_range_of
 
@@ -46,10 +47,9 @@ def _before_the_test(kernel: Kernel, values: list[Expr]) -> list[Effect]:
     return [effect for _, effect in kernel.effects() if effect in found]
 
 
-def narrowed(kernel: Kernel, widths: Widths, fallback: str | None, log: Log) -> Kernel:
-    """With no `fallback` there is no test either: the sizes are taken as promised."""
+def narrowed(kernel: Kernel, widths: Widths, fallback: str, log: Log) -> Kernel:
     names, entry, first = kernel.names, kernel.entry, _before_the_test(kernel, list(widths))
-    leaves = {value: names.leaf(value.type, (0, (1 << bits) - 1)) for value, bits in widths.items()}
+    leaves = {value: names.like(value, (0, (1 << bits) - 1)) for value, bits in widths.items()}
     # All inputs are hidden, or else llc shares work between the copies, at the price of more branches.
     inputs = (
         x for value in (*kernel.arguments.values(), *(x.result for x in first)) if value for x in value.parts
@@ -63,12 +63,10 @@ def narrowed(kernel: Kernel, widths: Widths, fallback: str | None, log: Log) -> 
     blocks = dict(inside.blocks)
     views = [replace(view(leaf, value), name="hidden") for value, leaf in leaves.items()]
     blocks[entry] = replace(blocks[entry], effects=(*views, *blocks[entry].effects))
-    notes, exit_ = inside.notes, jump(entry)
-    if fallback is not None:
-        other, test = names.new(FALLBACK), _passes(widths)
-        blocks[other] = Block(
-            (), (Effect("other", None, (), FALLBACK, (fallback,), writes=True),), jump(entry)
-        )
-        exit_ = Exit("br", (entry, other), test)
-        log.append(Step("narrow", "", [in_range_of(leaf, value, [test]) for value, leaf in tested.items()]))
-    return replace(kernel, blocks={names.new("test"): Block((), tuple(first), exit_), **blocks}, notes=notes)
+    other, test = names.new(FALLBACK), _passes(widths)
+    blocks[other] = Block((), (Effect("other", None, (), FALLBACK, (fallback,), writes=True),), jump(entry))
+    what = ", ".join(f"{describe(value, 40)} < 2**{bits}" for value, bits in widths.items())
+    claims = [in_range_of(leaf, value, [test]) for value, leaf in tested.items()]
+    log.append(Step("narrow", f"a copy for {what}; the original runs otherwise", claims))
+    testing = Block((), tuple(first), Exit("br", (entry, other), test))
+    return replace(kernel, blocks={names.new("test"): testing, **blocks}, notes=inside.notes)

@@ -7,7 +7,7 @@ from saturate.errors import InputError
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.ir.expr import Expr
 from saturate.ir.facts.known import bits_known
-from saturate.ir.kernel.skeleton import Kernel, is_handle
+from saturate.ir.kernel.skeleton import IDS, Kernel, id_name, is_handle
 
 type Promises = Mapping[str, tuple[int, int]]
 
@@ -21,8 +21,8 @@ def inputs_of(kernel: Kernel) -> dict[str, Expr]:
                 [str(position)] + [plain_name(name)] * (not name[1:].isdigit()), value.parts[0]
             )
     for effect in kernel.blocks[kernel.entry].effects:
-        if effect.name.startswith(("amdgcn.workgroup.id.", "amdgcn.workitem.id.")):
-            named[effect.name.removeprefix("amdgcn.").replace(".", "_")] = effect.results[0]
+        if effect.name in IDS:
+            named[id_name(effect.name)] = effect.results[0]
     return named
 
 
@@ -51,5 +51,5 @@ def with_promises(kernel: Kernel, promises: Promises) -> Kernel:
             raise InputError(f"the range of {name!r} leaves its {leaf.type.bits} bits")
         if max(low, least) > min(high, most):
             raise InputError(f"the range of {name!r} contradicts the kernel's own, {least}..{most}")
-        images[leaf] = kernel.names.leaf(type_, (max(low, least), min(high, most)))
+        images[leaf] = kernel.names.like(leaf, (max(low, least), min(high, most)))
     return kernel.substituted(images)

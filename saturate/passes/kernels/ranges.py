@@ -105,7 +105,7 @@ def _solved(kernel: Kernel, guards: Guards) -> Intervals:
 def with_ranges(kernel: Kernel, log: Log) -> Kernel:
     guards = Guards(kernel)
     images = {
-        leaf: kernel.names.leaf(leaf.type, interval)
+        leaf: kernel.names.like(leaf, interval)
         for leaf, interval in _solved(kernel, guards).items()
         if interval != _signed(facts_of(leaf))
         and interval[1] - interval[0] < bounds(leaf)[1] - bounds(leaf)[0]

@@ -12,7 +12,7 @@ from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
 from saturate.formats.llvm.syntax.lexer import NEWLINE, tokenize
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.ir.expr import Expr, from_bits, substitute
-from saturate.ir.kernel.skeleton import Block, Effect, Kernel, Value, is_handle
+from saturate.ir.kernel.skeleton import IDS, Block, Effect, Kernel, Value, is_handle
 from saturate.passes.kernels.addressing import total
 from saturate.passes.kernels.steps import Claim
 
@@ -69,6 +69,12 @@ def _outline(effect: Effect) -> tuple[object, ...]:
     return effect.kind, name, effect.alignment, types, _NUMBERED.sub("", "\0".join(effect.text))
 
 
+def _compared(block: Block) -> list[Effect]:
+    """Ids have no operands and no order."""
+    effects = (x for x in block.effects if x.kind != "assume" and x.name != FALLBACK)
+    return sorted(effects, key=lambda x: x.name if x.name in IDS else "~")
+
+
 class _Pairing:
     def __init__(self) -> None:
         self._leaves: dict[Expr, Expr] = {}
@@ -78,10 +84,7 @@ class _Pairing:
         self._leaves |= zip(theirs.parts, mine.parts, strict=True)
 
     def pair_blocks(self, meant: Kernel, mine: Block, theirs: Block) -> None:
-        effects = [
-            [x for x in block.effects if x.kind != "assume" and x.name != FALLBACK]
-            for block in (mine, theirs)
-        ]
+        effects = list(map(_compared, (mine, theirs)))
         if list(map(_outline, effects[0])) != list(map(_outline, effects[1])):
             raise Mismatch("a block has other effects")
         targets = tuple(label_of(meant, label) for label in mine.exit.targets)

@@ -88,7 +88,7 @@ class _Scoping:
             gain = (before[1] - before[0]).bit_length() - (high - low).bit_length()
             is_now_natural = bits_known(image).signed_low < 0 <= low <= high <= value.type.signed.max
             if low <= high and (gain >= WORTHWHILE_BITS or (is_now_natural and gain > 0)):
-                leaf = self._kernel.names.leaf(value.type, (low, high))
+                leaf = self._kernel.names.like(value, (low, high))
                 self._replaced.append((value, image))
                 self._images[value] = leaf
                 views.append(view(leaf, image))

@@ -69,6 +69,7 @@ class KernelSearch:
     target: Target
     rulebook: Rulebook
     promises: Promises
+    effort: Effort
     deadline: float | None
 
     @cached_property
@@ -76,7 +77,7 @@ class KernelSearch:
         return self.pricing.of_input(self.kernel)
 
     @cached_property
-    def _prepared(self) -> tuple[Kernel, Log]:
+    def prepared(self) -> tuple[Kernel, Log]:
         log: Log = []
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
         kernel = with_offset_phis(cleaned(kernel))
@@ -86,16 +87,16 @@ class KernelSearch:
 
     @cached_property
     def widths(self) -> Widths:
-        return Sizes(self._prepared[0]).widths() if self._fallback is not None else {}
+        return Sizes(self.prepared[0]).widths()
 
     @cached_property
     def _fallback(self) -> str | None:
         return self.pricing.module.as_fallback(self.pricing.function)
 
     def skeleton(self, plan: Plan) -> tuple[Kernel, Log]:
-        kernel, log = self._prepared[0], list(self._prepared[1])
+        kernel, log = self.prepared[0], list(self.prepared[1])
         rulebook, machine = self.rulebook, self.target.machine
-        if plan.narrows and self.widths:
+        if plan.narrows and self._fallback and self.widths:
             kernel = tidied(narrowed(kernel, self.widths, self._fallback, log), rulebook, log)
             kernel = with_counters(kernel, log)
         kernel = tidied(with_ranges(kernel, log), rulebook, log)
@@ -111,7 +112,7 @@ class KernelSearch:
         kernel, log = self.skeleton(plan)
         setting = KernelSelecting(kernel, self.target, self.rulebook)
         run = driver.run(setting, effort, self.deadline)
-        for has_fences in (2, 1, 0) if isinstance(run, Run) else ():
+        for has_fences in (True, False) if isinstance(run, Run) else ():
             with suppress(UnsupportedError):
                 body = body_of(setting.result(run, has_fences))
                 yield Candidate(plan, setting, run, log, body, self.pricing.of(body, kernel, self.deadline))
@@ -136,18 +137,18 @@ class KernelSearch:
         if any(step.name == "buffers" and step.what for candidate in found for step in candidate.log):
             yield from attempt(best_plan()._replace(guards_accesses=False), FAST, 1)
         if effort.iterations:
-            for size in UNROLLED_SIZES if self._prepared[0].trips else ():
+            for size in UNROLLED_SIZES if self.prepared[0].trips else ():
                 if not best_plan().unrolled_size:
                     yield from attempt(best_plan()._replace(unrolled_size=size), FAST, 1)
-            yield from attempt(best_plan(), effort, 3)
+            yield from attempt(best_plan(), effort, 2)
 
     def _rank(self, candidate: Candidate) -> tuple[bool, float]:
         return not candidate.compiled.beats(self.baseline), candidate.compiled.rank
 
-    def best(self, effort: Effort) -> Candidate | None:
+    def best(self) -> Candidate | None:
         """The cheapest candidate, which may still be dearer than the input. None if time ran out before any."""
         found = list[Candidate]()
         with suppress(OutOfTime), abandoning_at(self.deadline):
-            for candidate in self._tried(effort):
+            for candidate in self._tried(self.effort):
                 found.append(candidate)
         return min(reversed(found), key=self._rank, default=None)

@@ -29,12 +29,15 @@ class KernelSelecting(Selecting):
         self._values = [x for x in dict.fromkeys(needed) if x.args]
         leaves = variables(self._values)
         arrivals = {x: convention.arrival(x) for x in leaves if x.type is not bool_}
-        values = substitute(self._values, {x: each.value for x, each in arrivals.items()})
+        self._arrivals = {x: each.value for x, each in arrivals.items()}
+        values = substitute(self._values, self._arrivals)
         self._leaves = {word: x for x in leaves for word in (arrivals[x].words if x in arrivals else [x])}
         """The leaf of the kernel that each input register holds."""
         inputs = {word: arrivals[x].words[word] if x in arrivals else x for word, x in self._leaves.items()}
         roots = [word for x in values for word in ([x] if x.type is bool_ else convention.departure(x))]
         super().__init__(Layout(inputs, signless(roots)), target, rulebook)
+        self.parts = {word: value for word, value in inputs.items() if word is not value}
+        """The input registers that hold a part of a leaf or more than it, as expressions of that leaf."""
         self._positions = {leaf: position for position, leaf in enumerate(kernel.homes, 1)}
         levels = leaf_levels(kernel)
         self._levels = Levels({word: levels[leaf] for word, leaf in self._leaves.items()})
@@ -77,29 +80,30 @@ class KernelSelecting(Selecting):
         )
         return [word for word in small if word not in signed and self.level(word) % 1]
 
+    def locations(self, run: Run) -> dict[int, str]:
+        """By class, its debug location: that of an expression in it, or else of the effect that uses it."""
+        uses = {
+            x: effect.location for _, effect in self.kernel.effects() for x in effect.uses if effect.location
+        }
+        located = uses | {x: note.location for x, note in self.kernel.notes.items() if note.location}
+        classes = map(run.search.graph.class_of, signless(substitute(list(located), self._arrivals)))
+        return {k: location for k, location in zip(classes, located.values(), strict=True) if k is not None}
+
     def result(self, run: Run, has_fences: bool) -> Kernel:
         """The kernel with the run's instructions, as expressions that can be written for llc."""
         values = extracted(run.code, run.search.graph.constants, spelled_step)
-        arrived = {word: value for word, value in self.layout.inputs.items() if word is not value}
         if has_fences:
-            values = fenced(run.code, values, self._small_words(), has_fences > 1)
+            values = fenced(run.code, values, self._small_words())
         words = [values[value] for value in run.code.outputs]
         outputs = convention.gather(words, [x.type.signless for x in self._values])
-        located = {
-            x: k
-            for x, note in self.kernel.notes.items()
-            if (k := run.search.graph.class_of(x)) is not None and note.location
-        }
-        by_class = {value.eclass: expr for value, expr in values.items()}
-        noted = {self.kernel.notes[x].location: by_class[k] for x, k in located.items() if k in by_class}
-        final = plain(signless(substitute([*outputs, *noted.values()], arrived)))
+        locations = self.locations(run)
+        noted = {expr: locations[value.eclass] for value, expr in values.items() if value.eclass in locations}
+        final = plain(signless(substitute([*outputs, *noted], self.parts)))
         images = dict(zip(self._values, final, strict=False))
         images |= {
             x: build("add", x.type, hidden(images.get(x.args[0], x.args[0])), x.args[1]) for x in self._free
         }
-        notes = {
-            expr: Note(location=location) for location, expr in zip(noted, final[len(outputs) :], strict=True)
-        }
+        notes = {x: Note(location=at) for x, at in zip(final[len(outputs) :], noted.values(), strict=True)}
         return replace(self.kernel.mapped(images), notes=notes).with_effects(_with_hidden_bias)
 
 

@@ -20,7 +20,7 @@ ROW_XMASK, ALL_ROWS, SWIZZLE_KEEPS = 0x160, 0xF, 0x1F
 
 def with_butterflies(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     """A DPP operand costs nothing, and a swizzle one slot. Like a permute, both read 0 from an idle lane."""
-    wave, item = kernel.launch.wave, kernel.names.leaf(u32, (0, LARGEST_GROUP - 1))
+    wave, item = kernel.launch.wave, kernel.names.leaf("item", u32, (0, LARGEST_GROUP - 1))
     lane, images = build("and", u32, item, wave - 1), dict[Expr, Expr]()
 
     def exchanged(_: str, effect: Effect) -> Iterator[Effect]:

@@ -5,7 +5,7 @@ dropped if it would need one of them smaller than launches usually have it.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
@@ -41,9 +41,10 @@ def _magnitude(value: Expr) -> int:
 
 
 class Sizes:
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel, self._uniform = kernel, Uniformity(kernel)
-        self._usual = self._inputs()
+    def __init__(self, kernel: Kernel, only: Container[Expr] | None = None) -> None:
+        """With `only`, no other value is bounded."""
+        self._kernel, self._uniform, self._bounds_products = kernel, Uniformity(kernel), only is None
+        self._usual = {x: least for x, least in self._inputs().items() if only is None or x in only}
         """The values that can be tested, each with the least that a test may allow."""
         self._definitions = dict(self._defined())
         self._least: dict[Expr, float] = {}
@@ -146,7 +147,7 @@ class Sizes:
             if node in least:
                 continue
             least[node], is_open[node] = _magnitude(node), False
-            if node.type.is_integer and node.type.bits >= 32 and self._is_product_of_sizes(node):
+            if self._bounds_products and self._is_product_of_sizes(node):
                 self._usual[node] = USUAL_PRODUCT
             if node in self._usual and node.type.is_integer and node.type.bits >= 32 and not is_handle(node):
                 least[node], is_open[node] = (
@@ -162,11 +163,8 @@ class Sizes:
 
     def _is_product_of_sizes(self, node: Expr) -> bool:
         """Testing such a product itself allows one factor to be large where the other is small."""
-        if (
-            node.op.name != "mul"
-            or not self._is_early.get(node)
-            or not all(self._is_open[x] for x in node.args)
-        ):
+        is_product = node.op.name == "mul" and node.type.is_integer and node.type.bits >= 32
+        if not (is_product and self._is_early.get(node) and all(self._is_open[x] for x in node.args)):
             return False
         return node.type.bits == 32 or any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
 

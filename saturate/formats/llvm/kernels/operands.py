@@ -80,13 +80,13 @@ class Operands(PureInstructions):
             scalars = arithmetic.regroup(scalars, self._type(value).element.bits, words)
         return Value(value.type.text, tuple(scalars))
 
-    def result(self, name: str, type_: LlvmType, bounds: tuple[int, int] | None = None) -> Value:
+    def result(self, name: str, stem: str, type_: LlvmType, bounds: tuple[int, int] | None = None) -> Value:
         """New leaves for a local that the skeleton defines."""
         if not is_numeric(type_):
             self.values[name] = [self.opaque(type_, leaf := handle(self.names.new()))]
             return Value(type_.text, (leaf,))
         is_bounded = type_.kind == "integer" and type_.text != "i1"
-        leaves = [self.names.leaf(part, bounds if is_bounded else None) for part in self._parts(type_)]
+        leaves = [self.names.leaf(stem, part, bounds if is_bounded else None) for part in self._parts(type_)]
         self.define(name, type_, [cast(leaf, leaf.type.signless) for leaf in leaves])
         return Value(type_.text, tuple(leaves))
 

@@ -20,6 +20,7 @@ from saturate.ir.functions import select
 from saturate.ir.kernel.flow import Flow
 from saturate.ir.kernel.skeleton import (
     CONSTANT,
+    IDS,
     INDEX_TYPES,
     Block,
     Effect,
@@ -33,6 +34,7 @@ from saturate.ir.kernel.skeleton import (
     Phi,
     Value,
     handle,
+    id_name,
     is_handle,
     numbers,
 )
@@ -42,7 +44,6 @@ from saturate.ir.types import u32
 MAX_CONDITIONS = 6
 """Of those under which a value is not poison, so many are remembered."""
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-IDS = tuple(f"amdgcn.{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz")
 _ARGUMENT_POINTERS = ("amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr")
 _MOVES = ("select", "bitcast", "freeze", "extractelement", "insertelement", "shufflevector")
 _LEFT_TO_LLVM = ("sqrt", "sin", "log2", "round", "copysign", "canonicalize", "is.fpclass", "ctlz", "cttz")
@@ -78,8 +79,8 @@ class KernelReader(Operands):
         if not flow.is_reducible:
             raise UnsupportedError("it has a loop with two entries")
         arguments = {
-            x.name: self.result(x.name, x.type, self._range(x.attributes, x.type))
-            for x in function.parameters
+            x.name: self.result(x.name, f"arg{k}", x.type, self._range(x.attributes, x.type))
+            for k, x in enumerate(function.parameters)
         }
         blocks = {label: self._block(label, written[label]) for label in flow.order}
         for label, block in blocks.items():
@@ -98,7 +99,7 @@ class KernelReader(Operands):
         for instruction in body:
             self._look_at(instruction)
             if instruction.opcode == "phi":
-                phis.append(Phi(self.result(str(instruction.result), instruction.type), {}))
+                phis.append(Phi(self.result(str(instruction.result), "phi", instruction.type), {}))
             elif not self._is_modelled(instruction):
                 self._pass_through(instruction)
         self._look_at(last)
@@ -261,7 +262,9 @@ class KernelReader(Operands):
             holds_everywhere = (
                 self._label == self._function.blocks[0].label and self._surely_runs and low <= most
             )
-            leaf = self.names.leaf(u32, (low, min(high, most)) if holds_everywhere else (0, most))
+            leaf = self.names.leaf(
+                id_name(name), u32, (low, min(high, most)) if holds_everywhere else (0, most)
+            )
             lanes: Lanes = "as operands" if "workgroup" in name else "differ"
             if (
                 lanes == "differ"
@@ -281,7 +284,7 @@ class KernelReader(Operands):
     def _viewed(self, instruction: LlvmInstruction, operand: LlvmValue) -> ScalarList:
         if not self._is_our(instruction, "view"):
             return self._numbers(operand)
-        given, result = self.operand(operand), self.result(str(instruction.result), instruction.type)
+        given, result = self.operand(operand), self.result(str(instruction.result), "view", instruction.type)
         self._effects.append(Effect("view", result, (given,)))
         return self.values[str(instruction.result)]
 
@@ -291,7 +294,7 @@ class KernelReader(Operands):
         self._require_defined(instruction.operands[1])
         results, location = [], attributes.location_of(instruction)
         for lane in zip(*map(self._numbers, instruction.operands), strict=True):
-            results.append(leaf := self.names.leaf(lane[0].type))
+            results.append(leaf := self.names.leaf(instruction.opcode, lane[0].type))
             operands = tuple(map(numbers, lane))
             self._effects.append(
                 Effect("divide", numbers(leaf), operands, instruction.opcode, location=location)
@@ -348,7 +351,7 @@ class KernelReader(Operands):
         self._effects.append(
             Effect(
                 "store" if stored else "load",
-                None if stored else self.result(str(instruction.result), data.type, bounds),
+                None if stored else self.result(str(instruction.result), "load", data.type, bounds),
                 operands,
                 text=(_attachments(instruction),),
                 alignment=alignment,
@@ -376,7 +379,11 @@ class KernelReader(Operands):
                 operands.append(Value(operand.type.text, (handle(text[span]),)))
             start = span.stop
         pieces.append(text[start : instruction.span.stop])
-        result = self.result(instruction.result, instruction.type) if instruction.result else None
+        result = (
+            self.result(instruction.result, name.rpartition(".")[2], instruction.type)
+            if instruction.result
+            else None
+        )
         is_pure, writes, lanes = attributes.behaviour(self._tree, instruction, name)
         location = attributes.location_of(instruction)
         self._effects.append(

@@ -58,7 +58,7 @@ def spelled_step(step: Step, known: dict[Value, Expr]) -> Expr | None:
     return written(step.use) if step.definition.llvm or step.use.definition.llvm else None
 
 
-def fenced(code: Code, values: dict[Value, Expr], also: Iterable[Expr], al: bool) -> dict[Value, Expr]:
+def fenced(code: Code, values: dict[Value, Expr], also: Iterable[Expr]) -> dict[Value, Expr]:
     """The values, with a fence on each word between two vector instructions, and on the words in `also`.
 
     llc can't look through a fence, and so can't regroup what was chosen. A fence costs nothing.
@@ -69,7 +69,7 @@ def fenced(code: Code, values: dict[Value, Expr], also: Iterable[Expr], al: bool
         source for step in steps if step.result in results for source in step.sources
     )
     words, images = (
-        {values[value] for value in inner.difference(code.outputs) if al}.union(also),
+        {values[value] for value in inner.difference(code.outputs)}.union(also),
         dict[Expr, Expr](),
     )
     for node in postorder(values.values()):

@@ -1,0 +1,82 @@
+"""What was done to a kernel, and where in its source."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from saturate.formats.llvm.kernels.attributes import source_line
+from saturate.formats.llvm.kernels.module import KernelModule
+from saturate.ir.expr import Expr, postorder, substitute
+from saturate.ir.text.printer import describe
+from saturate.machine.code import Value
+from saturate.machine.registers import Line
+from saturate.passes.explain import WIDTH, rewrites_of
+from saturate.passes.kernels.search import Candidate
+
+
+class KernelChange(NamedTuple):
+    kernel: str
+    name: str
+    """Of a pass over the skeleton, or of a rule."""
+    what: str
+    source: str = ""
+    """As `file:line`, where there is debug information."""
+
+
+@dataclass(frozen=True)
+class KernelExplanation:
+    """The changes in the order they were made."""
+
+    changes: tuple[KernelChange, ...]
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(change.name for change in self.changes))
+
+    def __repr__(self) -> str:
+        lines = []
+        for kernel, changes in groupby(self.changes, lambda change: change.kernel):
+            lines.append(f"{kernel}:")
+            lines += [f"  {x.name}: {x.what}" + f"  ({x.source})" * bool(x.source) for x in changes]
+        return "\n".join(lines)
+
+
+def changes_of(name: str, module: KernelModule, candidate: Candidate) -> list[KernelChange]:
+    run, setting, locations = candidate.run, candidate.setting, _locations(candidate)
+    found = [(step.name, step.what, step.location) for step in candidate.log if step.what]
+
+    def location(*sides: Expr) -> str:
+        classes = (run.search.graph.class_of(x) for x in reversed(postorder(sides)) if x.args)
+        return next((locations[k] for k in classes if k in locations), "")
+
+    for rule, before, after in rewrites_of(run, run.search.graph.first_expressions()):
+        sides = [describe(x, WIDTH) for x in substitute([before, after], setting.parts)]
+        if sides[0] != sides[1]:
+            found.append((rule, "  ->  ".join(sides), location(before, after)))
+    changes = (KernelChange(name, rule, what, source_line(module.tree, at)) for rule, what, at in found)
+    return list(dict.fromkeys(changes))
+
+
+def listing_of(module: KernelModule, candidate: Candidate) -> list[Line]:
+    """The chosen instructions, on the e-graph's classes in place of registers, each with its source line."""
+    locations, lines = _locations(candidate), []
+    inputs = dict(zip(candidate.run.code.inputs, candidate.setting.layout.inputs, strict=True))
+
+    def name(value: Value, _: str | None) -> str:
+        return str(inputs[value].name) if value in inputs else f"e{value.eclass}"
+
+    for step in candidate.run.code.steps:
+        source = source_line(module.tree, locations.get(step.result.eclass, ""))
+        texts = () if step.definition.role == "alias" else step.render(name).split("\n")
+        lines += [Line(text + f"  ; {source}" * bool(source), step) for text in texts]
+    return lines
+
+
+def _locations(candidate: Candidate) -> dict[int, str]:
+    """By class. An instruction that rules have made takes that of one which uses it."""
+    locations = candidate.setting.locations(candidate.run)
+    for step in reversed(candidate.run.code.steps):
+        if step.result.eclass in locations:
+            for source in step.sources:
+                locations.setdefault(source.eclass, locations[step.result.eclass])
+    return locations
