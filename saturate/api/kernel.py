@@ -75,20 +75,14 @@ def optimized_module(
         )
         try:
             if isinstance(kernel, str):
-                reports.append(KernelReport(own, pricing, pricing.of_input(None), reason=kernel))
+                reports.append(KernelReport(own, pricing, pricing.of_input(None)(), reason=kernel))
                 continue
-            licences = granted | common_licences(kernel)
+            baseline, licences = pricing.of_input(kernel), granted | common_licences(kernel)
+            means = optimizer.target.under(licences), optimizer.rulebook(licences)
             share = share_of(1 / (len(module.kernels) - done), deadline)
-            search = KernelSearch(
-                pricing,
-                kernel,
-                optimizer.target.under(licences),
-                optimizer.rulebook(licences),
-                promises,
-                how_hard,
-                share,
-            )
-            reports.append(KernelReport(own, pricing, search.baseline, search, search.best()))
+            search = KernelSearch(pricing, kernel, *means, promises, how_hard, share, baseline)
+            best = search.best()
+            reports.append(KernelReport(own, pricing, baseline(), search, best))
         except (InputError, UnsupportedError) as error:
             raise type(error)(f"{source}: {plain_name(function.name)}: {error}") from None
     return KernelResult(module, reports, promises, time.monotonic() - start)

@@ -240,7 +240,11 @@ def _max(op: Opcode, a: Bits, b: Bits) -> Bits:
 
 @_transfer
 def _and(op: Opcode, a: Bits, b: Bits) -> Bits:
-    return within(op.type.bits, (0, min(a.high, b.high)), zeros=a.zeros | b.zeros, ones=a.ones & b.ones)
+    interval, mask = (0, min(a.high, b.high)), b.low
+    top = mask.bit_length()
+    if mask == b.high and mask | mask - 1 == (1 << top) - 1 and a.low >> top == a.high >> top:
+        interval = a.low & mask, a.high & mask  # one run of ones, with nothing above it that varies
+    return within(op.type.bits, interval, zeros=a.zeros | b.zeros, ones=a.ones & b.ones)
 
 
 @_transfer

@@ -6,7 +6,7 @@ import numpy as np
 
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.kernel.skeleton import Kernel
+from saturate.ir.kernel.skeleton import END, Kernel
 from saturate.ir.numerics import Array
 from saturate.ir.sampling import bounds
 
@@ -40,7 +40,8 @@ def chances(kernel: Kernel) -> dict[str, float]:
     for label in flow.order:
         exit_ = kernel.blocks[label].exit
         is_known = exit_.condition in values and all(flow.rank[x] > flow.rank[label] for x in exit_.targets)
-        for position, target in enumerate(exit_.targets):
+        has_ended = any(effect.name == END for effect in kernel.blocks[label].effects)
+        for position, target in enumerate(() if has_ended else exit_.targets):
             taken = values[exit_.condition] != position if is_known and exit_.condition is not None else True
             active[target] = active[target] | active[label] & taken
     return {

@@ -1,21 +1,24 @@
 """What is known at each place in a kernel: the conditions of the branches above it, and its assumptions."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any
 
 from saturate.ir.expr import Expr
 from saturate.ir.facts import integers
 from saturate.ir.facts.integers import Bits
 from saturate.ir.facts.known import Facts, facts_of, meet, transfer
-from saturate.ir.facts.scopes import bounds, clauses
+from saturate.ir.facts.scopes import Bound, bounds, clauses
 from saturate.ir.kernel.skeleton import Kernel
 from saturate.ir.signless import build
 from saturate.ir.types import bool_
 
 MAX_CONDITIONS = 48
 """The nearest ones are kept, so that the work stays linear in a long chain of blocks."""
-DEPTH = 5
+DEPTH = 6
 """How many operators above a bounded value its bounds are carried."""
+
+type _Memo = dict[tuple[Expr, int], Facts]
 
 
 class Guards:
@@ -55,33 +58,34 @@ class Given:
 
     def __init__(self, conditions: Iterable[Expr], known: Callable[[Expr], Facts] = facts_of) -> None:
         self._conditions, self._known = conditions, known
-        self._facts: dict[tuple[Expr, int], Facts] = {}
+        self._facts: _Memo = {}
 
     @cached_property
     def bounded(self) -> dict[Expr, Bits]:
-        """The values that the conditions themselves speak of."""
+        """The values that the conditions themselves speak of, and the differences of those that they compare."""
         bounded: dict[Expr, Bits] = {}
-
-        def bits(value: Expr) -> Bits:
-            facts = bounded.get(value) or self._known(value)
-            assert isinstance(facts, Bits)
-            return facts
-
         parts = [part for condition in self._conditions for part in clauses(condition, True)]
-        for clause, holds in parts * 2:  # a bound may sharpen one that came before it
-            for value, _, low, high in [(clause, bool_, holds, holds), *bounds(clause, holds, bits)]:
-                width, facts = value.type.bits, bits(value)
-                if low <= high and _overlaps(facts, narrower := integers.within(width, (low, high))):
-                    bounded[value] = integers.meet(facts, narrower, width)
+        for depth in (0, DEPTH):  # a bound may sharpen one that came before it
+            for clause, holds in parts:
+                bits = partial(self._carried, bounded, {}, depth)
+                found = [(clause, bool_, holds, holds), *bounds(clause, holds, bits)]
+                for value, _, low, high in (*found, *(_differences(clause, bits) if holds else ())):
+                    width, facts = value.type.bits, bits(value)
+                    if low <= high and _overlaps(facts, narrower := integers.within(width, (low, high))):
+                        bounded[value] = integers.meet(facts, narrower, width)
         return bounded
 
-    def facts(self, value: Expr, depth: int = DEPTH) -> Facts:
-        if (facts := self._facts.get((value, depth))) is None:
-            facts = self.bounded.get(value) or self._known(value)
+    def _carried(self, bounded: dict[Expr, Bits], memo: _Memo, depth: int, value: Expr) -> Any:
+        if (facts := memo.get((value, depth))) is None:
+            facts = bounded.get(value) or self._known(value)
             if depth and value.args and not value.type.is_float:
-                operands: Sequence[Facts] = [self.facts(arg, depth - 1) for arg in value.args]
+                operands = [self._carried(bounded, memo, depth - 1, arg) for arg in value.args]
                 facts = meet(facts, transfer(value.op, *operands), value.type)
-            self._facts[value, depth] = facts
+            memo[value, depth] = facts
+        return facts
+
+    def facts(self, value: Expr) -> Facts:
+        facts: Facts = self._carried(self.bounded, self._facts, DEPTH, value)
         return facts
 
     def bits(self, value: Expr) -> Bits:
@@ -95,3 +99,14 @@ def _overlaps(a: Bits, b: Bits) -> bool:
     return max(a.low, b.low) <= min(a.high, b.high) and max(a.signed_low, b.signed_low) <= min(
         a.signed_high, b.signed_high
     )
+
+
+def _differences(clause: Expr, known: Callable[[Expr], Bits]) -> Iterator[Bound]:
+    """Where a < b, `b - a` doesn't wrap. LLVM counts a loop's trips from it, or from `b + ~a`."""
+    if clause.op.name != "lt" or not (type_ := clause.op.operands[0]).is_integer:
+        return
+    a, b = clause.args
+    if a.bits is None and b.bits is None:
+        most = known(b).interval(type_)[1] - known(a).interval(type_)[0]
+        yield build("sub", type_, b, a), type_, 1, most
+        yield build("add", type_, b, build("not", type_, a)), type_, 0, most - 1

@@ -22,6 +22,8 @@ GLOBAL, SHARED, CONSTANT, BUFFER = 1, 3, 4, 8
 """AMDGPU's address spaces."""
 INDEX_TYPES = {0: u64, GLOBAL: u64, SHARED: u32, CONSTANT: u64, 5: u32}
 """The type of an offset, in the spaces whose pointers are plain addresses."""
+END = "amdgcn.endpgm"
+"""The intrinsic that ends a wave."""
 IDS = tuple(f"amdgcn.{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz")
 
 

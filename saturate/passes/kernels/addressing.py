@@ -7,9 +7,9 @@ from functools import reduce
 from itertools import groupby
 
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint, form
-from saturate.ir.expr import Expr, postorder, substitute
+from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
-from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Phi, Value, numbers
+from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Phi, Value, handle
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, u32, u64
 from saturate.machine.targets.model import Machine
@@ -52,7 +52,8 @@ class _Addressing:
         self._offsets, self._levels, self._machine = Offsets(), Levels(leaf_levels(kernel)), machine
         self.claims: list[Claim] = []
         self._kernel, self.narrowed = kernel, 0
-        self.counters: dict[Form, tuple[str, Phi]] = {}
+        self.pointers: dict[object, tuple[str, Phi]] = {}
+        """The new phis, each with its block."""
         self._constants = defaultdict[Form, set[int]](set)
         """By the 32-bit part of their addresses, the constants that accesses add to it."""
         self._biases = defaultdict[Expr, int](int)
@@ -81,26 +82,28 @@ class _Addressing:
         terms = sorted(sum_.terms, key=lambda term: self._level(term[0]))
         return [form(group) for _, group in groupby(terms, lambda term: self._level(term[0]))]
 
-    def _widened(self, sum_: Form) -> Expr:
-        """A multiple of a loop's counter gets a 64-bit counter of its own, which llc adds to the base once."""
-        offsets, kernel = self._offsets, self._kernel
-        leaf, plain = offsets.atoms[sum_.terms[0][0]].expr, offsets.write(sum_, u64)
-        label = kernel.homes.get(leaf, kernel.entry)
-        phi = next((x for x in kernel.blocks[label].phis if x.leaf is leaf), None)
-        if sum_.terms[1:] or not phi or not leaf.range or sum_ in self.counters:
-            return self.counters[sum_][1].leaf if sum_ in self.counters else plain
-        counter, incoming, claims = kernel.names.leaf("offset", u64), {}, []
-        for source in phi.incoming:
-            [value] = substitute([plain], {leaf: phi.value_from(source)})
-            if kernel.flow.rank[source] >= kernel.flow.rank[label]:
-                if (step := offsets.form(value).plus(sum_, -1)).terms:
-                    return plain
-                claims.append(Claim(value, build("add", u64, plain, step.constant)))
-                value = build("add", u64, counter, step.constant)
-            incoming[source] = numbers(value)
-        self.claims += claims
-        self.counters[sum_] = label, Phi(numbers(counter), incoming)
-        return counter
+    def _stepping(self, label: str, pointer: Value, groups: list[Form]) -> Value | None:
+        """A pointer that a phi carries around the block's loop, if only that loop's counter moves it."""
+        offsets, kernel, loop = self._offsets, self._kernel, self._kernel.flow.innermost.get(label)
+        if not loop or not groups or groups[-1].terms[1:]:
+            return None
+        key, counter = (pointer.parts, *groups), offsets.atoms[groups[-1].terms[0][0]].expr
+        phi = next((x for x in kernel.blocks[loop.header].phis if x.leaf is counter), None)
+        homes = (kernel.homes.get(x) for x in variables(pointer.parts) if x is not counter)
+        if not phi or not loop.blocks.isdisjoint(homes):
+            return None
+        if key not in self.pointers:
+            own, moving, incoming = handle(kernel.names.new()), pointer.parts[-1], {}
+            for source in phi.incoming:
+                [value] = substitute([moving], {counter: phi.value_from(source)})
+                incoming[source] = pointer._replace(parts=(*pointer.parts[:-1], value))
+                if source in loop.blocks:
+                    if (step := offsets.form(value).plus(groups[-1], -1)).terms:
+                        return None
+                    self.claims.append(Claim(value, build("add", u64, moving, step.constant)))
+                    incoming[source] = pointer._replace(parts=(own, number(step.constant, u64)))
+            self.pointers[key] = loop.header, Phi(pointer._replace(parts=(own,)), incoming)
+        return self.pointers[key][1].result
 
     def _reach(self, part: Form) -> range:
         is_scalar = all(self._is_uniform(atom) for atom, _ in part.terms)
@@ -120,7 +123,7 @@ class _Addressing:
             anchors[constant] = next((x for x in known if constant - x in reach), known[0])
         return anchors
 
-    def split(self, _: str, effect: Effect) -> Iterator[Effect]:
+    def split(self, label: str, effect: Effect) -> Iterator[Effect]:
         if not effect.is_access or effect.pointer.space not in (GLOBAL, CONSTANT, SHARED):
             yield effect
             return
@@ -132,9 +135,9 @@ class _Addressing:
         elif not (part := self._narrow_part(sum_)).terms:
             groups = self._by_level(sum_)
             parts = *(offsets.write(x, u64) for x in groups), number(sum_.constant, u64)
-            self.claims.append(Claim(offset, total(parts, u64)))
-            parts = *map(self._widened, groups), number(sum_.constant, u64)
-            offset = total(parts, u64)
+            if stepping := self._stepping(label, Value(effect.pointer.type, (base, *parts[:-1])), groups):
+                self.claims.append(Claim(offset, total(parts, u64)))
+                base, offset, parts = stepping.parts[0], parts[-1], parts[-1:]
         else:
             narrow = part.offset(self._anchors[part][sum_.constant])
             wide = sum_.plus(narrow, -1)
@@ -157,7 +160,7 @@ class _Addressing:
 def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     addressing = _Addressing(kernel, machine)
     kernel = kernel.with_effects(addressing.split)
-    for label, phi in addressing.counters.values():
+    for label, phi in addressing.pointers.values():
         kernel = kernel.with_blocks(
             {label: replace(kernel.blocks[label], phis=(*kernel.blocks[label].phis, phi))}
         )

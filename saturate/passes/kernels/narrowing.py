@@ -31,7 +31,7 @@ def _passes(widths: Widths) -> Expr:
     return build("eq", u32, reduce(lambda a, b: build("or", u32, a, b), excess), 0)
 
 
-def _before_the_test(kernel: Kernel, values: list[Expr]) -> list[Effect]:
+def before_the_test(kernel: Kernel, values: list[Expr]) -> list[Effect]:
     """The effects that these values come from, and the pure ones that need only arguments, in order."""
     needed, found = set(postorder(values)), set[Effect]()
     for _, effect in reversed(list(kernel.effects())):
@@ -48,7 +48,7 @@ def _before_the_test(kernel: Kernel, values: list[Expr]) -> list[Effect]:
 
 
 def narrowed(kernel: Kernel, widths: Widths, fallback: str, log: Log) -> Kernel:
-    names, entry, first = kernel.names, kernel.entry, _before_the_test(kernel, list(widths))
+    names, entry, first = kernel.names, kernel.entry, before_the_test(kernel, list(widths))
     leaves = {value: names.like(value, (0, (1 << bits) - 1)) for value, bits in widths.items()}
     # All inputs are hidden, or else llc shares work between the copies, at the price of more branches.
     inputs = (

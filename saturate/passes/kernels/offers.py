@@ -45,6 +45,6 @@ def offers(search: KernelSearch, cost: float) -> list[Offer]:
 def _price(search: KernelSearch, promises: Promises, otherwise: float) -> float:
     with suppress(InputError):  # it contradicts what the kernel or the user says
         best = replace(search, promises=promises, deadline=None).best()
-        if best and best.compiled.beats(search.baseline):
+        if best and best.compiled.beats(search.baseline()):
             return best.compiled.price.slots
     return otherwise

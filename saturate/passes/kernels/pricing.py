@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from saturate.formats.llvm.kernels import back_end
@@ -41,6 +43,10 @@ class Compiled(NamedTuple):
         return self.price.slots * self.extremes[0]
 
 
+type Pending = Callable[[], Compiled]
+"""Waits for LLVM, which works in the meantime. Raises UnsupportedError if it can't compile the code."""
+
+
 @dataclass(frozen=True, eq=False)
 class Pricing:
     module: KernelModule
@@ -48,23 +54,28 @@ class Pricing:
     target: Target
     processor: str
 
-    def of_input(self, kernel: Kernel | None) -> Compiled:
+    def of_input(self, kernel: Kernel | None) -> Pending:
         """`kernel` is the function as it was read. Without it, each block counts once."""
         if kernel is None:
             return self.of(self.module.body(self.function), None)
         body = self.module.body(self.function, lambda x: label_of(kernel, x) if x in kernel.flow.rank else x)
         return self.of(body, with_counters(kernel, []))
 
-    def of(self, body: str, kernel: Kernel | None, deadline: float | None = None) -> Compiled:
+    def of(self, body: str, kernel: Kernel | None, deadline: float | None = None) -> Pending:
         """`kernel` has the same blocks as the body."""
-        text = back_end.assembly(self.module.for_pricing(self.function, body), self.processor, deadline)
-        assembly = Assembly(text, self.target)
-        weights = _Weights(kernel) if kernel else None
-        usual, *extremes = (
-            assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
-            for x in (USUAL_TRIPS, 1, LONG_TRIPS)
-        )
-        return Compiled(assembly, usual, (extremes[0].slots, extremes[1].slots))
+        text = back_end.later(self.module.for_pricing(self.function, body), self.processor, deadline)
+
+        @cache
+        def compiled() -> Compiled:
+            weights = _Weights(kernel) if kernel else None
+            assembly = Assembly(text.result(), self.target)
+            usual, *extremes = (
+                assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
+                for x in (USUAL_TRIPS, 1, LONG_TRIPS)
+            )
+            return Compiled(assembly, usual, (extremes[0].slots, extremes[1].slots))
+
+        return compiled
 
 
 class _Weights:

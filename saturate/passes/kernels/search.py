@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from saturate.egraph.rulebook import Rulebook
 from saturate.errors import UnsupportedError
@@ -28,9 +26,10 @@ from saturate.passes.kernels.loops import unrolled, with_counters
 from saturate.passes.kernels.merging import merged
 from saturate.passes.kernels.narrowing import Widths, narrowed
 from saturate.passes.kernels.pairing import paired
-from saturate.passes.kernels.pricing import Compiled, Pricing
+from saturate.passes.kernels.pricing import Compiled, Pending, Pricing
 from saturate.passes.kernels.promises import Promises, with_promises
 from saturate.passes.kernels.ranges import with_ranges
+from saturate.passes.kernels.regions import Region, regions_of, with_regions
 from saturate.passes.kernels.scoping import with_views
 from saturate.passes.kernels.selecting import KernelSelecting
 from saturate.passes.kernels.shuffles import with_butterflies
@@ -50,6 +49,7 @@ class Plan(NamedTuple):
     narrows: bool = True
     guards_accesses: bool = True
     unrolled_size: int = 0
+    has_regions: bool = False
 
 
 @dataclass(eq=False)
@@ -71,10 +71,9 @@ class KernelSearch:
     promises: Promises
     effort: Effort
     deadline: float | None
-
-    @cached_property
-    def baseline(self) -> Compiled:
-        return self.pricing.of_input(self.kernel)
+    baseline: Pending
+    candidates: list[Candidate] = field(init=False, default_factory=list)
+    _settings: dict[Plan, tuple[KernelSelecting, Log]] = field(init=False, default_factory=dict)
 
     @cached_property
     def prepared(self) -> tuple[Kernel, Log]:
@@ -93,10 +92,16 @@ class KernelSearch:
     def _fallback(self) -> str | None:
         return self.pricing.module.as_fallback(self.pricing.function)
 
-    def skeleton(self, plan: Plan) -> tuple[Kernel, Log]:
+    @cached_property
+    def _regions(self) -> list[Region]:
+        return regions_of(self.prepared[0]) if self._fallback else []
+
+    def _skeleton(self, plan: Plan) -> tuple[Kernel, Log]:
         kernel, log = self.prepared[0], list(self.prepared[1])
         rulebook, machine = self.rulebook, self.target.machine
-        if plan.narrows and self._fallback and self.widths:
+        if plan.has_regions:
+            kernel = tidied(with_regions(kernel, self._regions, log), rulebook, log)
+        elif plan.narrows and self._fallback and self.widths:
             kernel = tidied(narrowed(kernel, self.widths, self._fallback, log), rulebook, log)
             kernel = with_counters(kernel, log)
         kernel = tidied(with_ranges(kernel, log), rulebook, log)
@@ -107,48 +112,61 @@ class KernelSearch:
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log
 
-    def _candidate(self, plan: Plan, effort: Effort) -> Iterator[Candidate]:
-        """The plan's kernel with fences and without, as far as LLVM compiles those."""
-        kernel, log = self.skeleton(plan)
-        setting = KernelSelecting(kernel, self.target, self.rulebook)
-        run = driver.run(setting, effort, self.deadline)
-        for has_fences in (True, False) if isinstance(run, Run) else ():
-            with suppress(UnsupportedError):
-                body = body_of(setting.result(run, has_fences))
-                yield Candidate(plan, setting, run, log, body, self.pricing.of(body, kernel, self.deadline))
-
-    def _tried(self, effort: Effort) -> Iterator[Candidate]:
-        found: list[Candidate] = []
-
-        def best_plan() -> Plan:
-            return min(found, key=self._rank).plan if found else Plan()
-
-        def attempt(plan: Plan, each: Effort, count: int) -> list[Candidate]:
-            new = list(islice(self._candidate(plan, each), count))
-            found.extend(new)
-            return new
-
-        yield from attempt(Plan(), FAST, 1)
-        names = {step.name for candidate in found for step in candidate.log}
-        if not effort.iterations and found and found[0].compiled.beats(self.baseline):
+    def _try(self, plan: Plan, effort: Effort = FAST) -> None:
+        """Adds the plan's kernel with fences, and without them if there is time or LLVM fails on those."""
+        if plan not in self._settings:
+            kernel, log = self._skeleton(plan)
+            self._settings[plan] = KernelSelecting(kernel, self.target, self.rulebook), log
+        setting, log = self._settings[plan]
+        if not isinstance(run := driver.run(setting, effort, self.deadline), Run):
             return
-        if "narrow" in names:
-            yield from attempt(best_plan()._replace(narrows=False), FAST, 1)
-        if any(step.name == "buffers" and step.what for candidate in found for step in candidate.log):
-            yield from attempt(best_plan()._replace(guards_accesses=False), FAST, 1)
-        if effort.iterations:
-            for size in UNROLLED_SIZES if self.prepared[0].trips else ():
-                if not best_plan().unrolled_size:
-                    yield from attempt(best_plan()._replace(unrolled_size=size), FAST, 1)
-            yield from attempt(best_plan(), effort, 2)
+
+        def started(has_fences: bool) -> tuple[str, Pending]:
+            body = body_of(setting.result(run, has_fences))
+            return body, self.pricing.of(body, setting.kernel, self.deadline)
+
+        versions = map(started, (True, False))
+        with suppress(UnsupportedError):  # it can't be written
+            for body, pending in list(versions) if effort.iterations else versions:
+                with suppress(UnsupportedError):
+                    self.candidates.append(Candidate(plan, setting, run, log, body, pending()))
+                    if not effort.iterations:
+                        break
+
+    def _try_instead(self, **choices: Any) -> None:
+        self._try(self._best_plan._replace(**choices))
+
+    @property
+    def _best_plan(self) -> Plan:
+        return min(self.candidates, key=self._rank).plan if self.candidates else Plan()
+
+    def _did(self, name: str) -> bool:
+        return any(step.name == name and step.what for x in self.candidates for step in x.log)
+
+    def _search(self) -> None:
+        """Settles one choice after the other with the quick extractor, and then gives the best its effort."""
+        self._try(Plan())
+        if not self.effort.iterations and any(x.compiled.beats(self.baseline()) for x in self.candidates):
+            return
+        if self._did("narrow"):
+            self._try_instead(narrows=False)
+        if self._did("buffers"):
+            self._try_instead(guards_accesses=False)
+        if not self.effort.iterations:
+            return
+        if self._regions:
+            self._try_instead(has_regions=True)
+        for size in UNROLLED_SIZES if self.prepared[0].trips else ():
+            if not self._best_plan.unrolled_size:
+                self._try_instead(unrolled_size=size)
+        for effort in filter(None, [self.effort.builds_on, self.effort]):
+            self._try(self._best_plan, effort)
 
     def _rank(self, candidate: Candidate) -> tuple[bool, float]:
-        return not candidate.compiled.beats(self.baseline), candidate.compiled.rank
+        return not candidate.compiled.beats(self.baseline()), candidate.compiled.rank
 
     def best(self) -> Candidate | None:
-        """The cheapest candidate, which may still be dearer than the input. None if time ran out before any."""
-        found = list[Candidate]()
+        """The cheapest candidate, which may still be dearer than the input. None if there is none in time."""
         with suppress(OutOfTime), abandoning_at(self.deadline):
-            for candidate in self._tried(self.effort):
-                found.append(candidate)
-        return min(reversed(found), key=self._rank, default=None)
+            self._search()
+        return min(reversed(self.candidates), key=self._rank, default=None)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -61,6 +62,14 @@ def _server() -> _Server:
 def _stop() -> str:
     server = _servers.pop(os.getpid(), None)
     return server.stop() if server else ""
+
+
+def later(module: str, processor: str, deadline: float | None = None) -> Future[str]:
+    """As `assembly`, while the caller does something else."""
+    waiter = ThreadPoolExecutor(1)
+    future = waiter.submit(assembly, module, processor, deadline)
+    waiter.shutdown(wait=False)
+    return future
 
 
 def assembly(module: str, processor: str, deadline: float | None = None) -> str:

@@ -7,6 +7,6 @@ from saturate.ir.kernel.skeleton import Effect, Value, handle
 
 def call_effect(name: str, result: Value | None, operands: Sequence[Value], suffix: str = "") -> Effect:
     """LLVM works out which types belong in the name."""
-    first, *rest = (f"{operand.type} " for operand in operands)
-    text = (f"call {result.type if result else 'void'} ", f"({first}", *(f", {x}" for x in rest), ")")
+    listed = "(" + ", ".join(f"{operand.type} \0" for operand in operands) + ")"
+    text = (f"call {result.type if result else 'void'} ", *listed.split("\0"))
     return Effect("other", result, (Value("ptr", (handle(f"@llvm.{name}{suffix}"),)), *operands), name, text)

@@ -5,6 +5,7 @@ from saturate.formats.llvm.kernels.spelling import hiding
 from saturate.ir.expr import Expr
 from saturate.ir.kernel.placing import placed
 from saturate.ir.kernel.skeleton import (
+    END,
     INDEX_TYPES,
     Effect,
     Exit,
@@ -70,7 +71,9 @@ class _Writer(InstructionWriter):
                 incoming[phi.leaf, label] = self._packed(phi.incoming[label])
             self.lines.append(f"  {self._exit(block.exit)}{block.exit.attachments}")
             blocks[label], self.lines = self.lines, []
-        for label, lines in blocks.items():
+        # Where a block that ends the wave falls through to the next, llc takes all registers for clobbered.
+        ending = {label for label, effect in kernel.effects() if effect.name in (END, FALLBACK)}
+        for label, lines in sorted(blocks.items(), key=lambda item: item[0] in ending):
             self.lines.append(f"{label_of(kernel, label)[1:]}:")
             edges = [
                 x
@@ -117,7 +120,7 @@ class _Writer(InstructionWriter):
             case "divide":
                 return f"{effect.name} {typed[0]}, {operands[1]}"
             case "view" if effect.lanes == "differ":
-                return f'call {result} asm "", "=v,0"({typed[0]}) memory(none) nounwind willreturn'
+                return f'call {result} asm "", "=v,0"({typed[0]}) convergent memory(none) nounwind willreturn'
             case "view":
                 return hiding(result, operands[0]) if effect.name else f"bitcast {typed[0]} to {result}"
             case _ if not effect.text:
