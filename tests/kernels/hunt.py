@@ -21,8 +21,11 @@ def is_right(seed, form, options):
     before = retarget(optimized_by_llvm(before) if form == "O3" else before, options.target)
     files = {"ll": before, "json": json.dumps(launch)}
     try:
-        files["after.ll"] = sat.optimize_kernel(before, effort=options.effort).code
+        result = sat.optimize_kernel(before, effort=options.effort)
+        files["after.ll"] = result.code
         assert_same(before, files["after.ll"], launch, seed=seed, edges=seed % 2, rcp_lean=seed % 3 - 1)
+        if options.verify and (verdict := result.verify(10)).status != "proved":
+            raise AssertionError(verdict)
     except Exception as error:
         print(f"seed {seed} ({form}): {type(error).__name__}: {error}", flush=True)
         if options.save:
@@ -40,6 +43,7 @@ def main():
     parser.add_argument("--target", default="gfx1100", choices=[*PROCESSORS.values(), *PROCESSORS])
     parser.add_argument("--effort", default="default")
     parser.add_argument("--form", choices=["raw", "O3"], help="try only this form of each kernel")
+    parser.add_argument("--verify", action="store_true", help="also count a result without a proof as failed")
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="keep each failure's IR and launch here")
     options = parser.parse_args()
     options.target = PROCESSORS.get(options.target, options.target)

@@ -42,11 +42,11 @@ class KernelExplanation:
 
 
 def changes_of(name: str, module: KernelModule, candidate: Candidate) -> list[KernelChange]:
-    run, setting, locations = candidate.run, candidate.setting, _locations(candidate)
+    run, setting, locations = candidate.run, candidate.setting, candidate.setting.locations(candidate.run)
     found = [(step.name, step.what, step.location) for step in candidate.log if step.what]
 
     def location(*sides: Expr) -> str:
-        classes = (run.search.graph.class_of(x) for x in reversed(postorder(sides)) if x.args)
+        classes = (run.search.graph.class_of(x) for x in reversed(postorder(sides)) if x.bits is None)
         return next((locations[k] for k in classes if k in locations), "")
 
     for rule, before, after in rewrites_of(run, run.search.graph.first_expressions()):
@@ -59,7 +59,7 @@ def changes_of(name: str, module: KernelModule, candidate: Candidate) -> list[Ke
 
 def listing_of(module: KernelModule, candidate: Candidate) -> list[Line]:
     """The chosen instructions, on the e-graph's classes in place of registers, each with its source line."""
-    locations, lines = _locations(candidate), []
+    locations, lines = candidate.setting.locations(candidate.run), []
     inputs = dict(zip(candidate.run.code.inputs, candidate.setting.layout.inputs, strict=True))
 
     def name(value: Value, _: str | None) -> str:
@@ -70,13 +70,3 @@ def listing_of(module: KernelModule, candidate: Candidate) -> list[Line]:
         texts = () if step.definition.role == "alias" else step.render(name).split("\n")
         lines += [Line(text + f"  ; {source}" * bool(source), step) for text in texts]
     return lines
-
-
-def _locations(candidate: Candidate) -> dict[int, str]:
-    """By class. An instruction that rules have made takes that of one which uses it."""
-    locations = candidate.setting.locations(candidate.run)
-    for step in reversed(candidate.run.code.steps):
-        if step.result.eclass in locations:
-            for source in step.sources:
-                locations.setdefault(source.eclass, locations[step.result.eclass])
-    return locations

@@ -1,5 +1,6 @@
 """The driver's setting for a kernel: all of its pure values in one e-graph, priced by where they are computed."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -81,13 +82,26 @@ class KernelSelecting(Selecting):
         return [word for word in small if word not in signed and self.level(word) % 1]
 
     def locations(self, run: Run) -> dict[int, str]:
-        """By class, its debug location: that of an expression in it, or else of the effect that uses it."""
-        uses = {
-            x: effect.location for _, effect in self.kernel.effects() for x in effect.uses if effect.location
-        }
-        located = uses | {x: note.location for x, note in self.kernel.notes.items() if note.location}
-        classes = map(run.search.graph.class_of, signless(substitute(list(located), self._arrivals)))
-        return {k: location for k, location in zip(classes, located.values(), strict=True) if k is not None}
+        """By class, its debug location: that of an expression in it, or else of the nearest user with one."""
+        kernel, graph = self.kernel, run.search.graph
+        used = {x: effect.location for _, effect in kernel.effects() for x in effect.uses if effect.location}
+        noted = {x: note.location for x, note in kernel.notes.items() if note.location}
+        if not (used or noted):
+            return {}
+        used |= {x.args[0]: used[x] for x in self._free if x in used}
+        words = (x for x in self._values for _ in range(max(x.type.bits // 32, 1)))
+        at_roots = ((k, noted.get(x) or used.get(x)) for x, k in zip(words, run.search.roots, strict=True))
+        classes = map(graph.class_of, signless(substitute(list(noted), self._arrivals)))
+        pairs = (*at_roots, *zip(classes, noted.values(), strict=True))
+        found = {k: location for k, location in pairs if k is not None and location}
+        operands = defaultdict[int, list[int]](list)
+        for _, args, eclass, _ in graph.distinct_nodes():
+            operands[eclass] += args
+        for eclass in (waiting := list(found)):
+            new = dict.fromkeys((k for k in operands[eclass] if k not in found), found[eclass])
+            found |= new
+            waiting += new
+        return found
 
     def result(self, run: Run, has_fences: bool) -> Kernel:
         """The kernel with the run's instructions, as expressions that can be written for llc."""

@@ -5,7 +5,7 @@ dropped if it would need one of them smaller than launches usually have it.
 """
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
@@ -31,6 +31,7 @@ AMPLE_WIDTH = 20
 
 type Parts = tuple[str, list[Expr], list[Expr]]
 """How a value's size follows from others': `sum`, `product` or `max`, of which, and which must not wrap."""
+_COMBINED: dict[str, Callable[[list[float]], float]] = {"sum": sum, "product": math.prod, "max": max}
 
 
 def _magnitude(value: Expr) -> int:
@@ -44,6 +45,9 @@ class Sizes:
     def __init__(self, kernel: Kernel, only: Container[Expr] | None = None) -> None:
         """With `only`, no other value is bounded."""
         self._kernel, self._uniform, self._bounds_products = kernel, Uniformity(kernel), only is None
+        ids = (x for x in kernel.blocks[kernel.entry].effects if x.name.startswith("amdgcn.workgroup.id"))
+        self._group_ids = {effect.results[0]: "xyz".index(effect.name[-1]) for effect in ids}
+        """Each with its axis."""
         self._usual = {x: least for x, least in self._inputs().items() if only is None or x in only}
         """The values that can be tested, each with the least that a test may allow."""
         self._definitions = dict(self._defined())
@@ -80,11 +84,10 @@ class Sizes:
         kernel = self._kernel
         arguments = (x for value in kernel.arguments.values() for x in value.parts)
         usual = {x: USUAL_LONG if x.type.bits == 64 else USUAL_SIZE for x in arguments}
-        groups = [x for x in kernel.blocks[kernel.entry].effects if x.name.startswith("amdgcn.workgroup.id")]
         flat = min(max(USUAL_ITEMS // math.prod(kernel.launch.group or [256]), USUAL_GROUPS), USUAL_SIZE)
-        for effect in groups:
-            items = kernel.launch.group["xyz".index(effect.name[-1])] if kernel.launch.group else 16
-            usual[effect.results[0]] = max(USUAL_ROWS // items, USUAL_GROUPS) if groups[1:] else flat
+        for leaf, axis in self._group_ids.items():
+            items = kernel.launch.group[axis] if kernel.launch.group else 16
+            usual[leaf] = max(USUAL_ROWS // items, USUAL_GROUPS) if len(self._group_ids) > 1 else flat
         is_untouched = True
         for label, effect in kernel.effects():
             is_untouched = is_untouched and label == kernel.entry and not effect.writes
@@ -147,8 +150,8 @@ class Sizes:
             if node in least:
                 continue
             least[node], is_open[node] = _magnitude(node), False
-            if self._bounds_products and self._is_product_of_sizes(node):
-                self._usual[node] = USUAL_PRODUCT
+            if self._bounds_products and (usual := self._usual_product(node)):
+                self._usual[node] = usual
             if node in self._usual and node.type.is_integer and node.type.bits >= 32 and not is_handle(node):
                 least[node], is_open[node] = (
                     min(self._usual[node] - 1, least[node]),
@@ -156,17 +159,20 @@ class Sizes:
                 )
             elif parts := self._parts(node):
                 sizes = list(map(self._measure, parts[1]))
-                size = {"sum": sum, "product": math.prod, "max": max}[parts[0]](sizes) * self._scale(node)  # type: ignore[operator]
+                size = _COMBINED[parts[0]](sizes) * self._scale(node)
                 if size < least[node]:
                     least[node], is_open[node] = size, any(is_open[x] for x in parts[1])
         return least[root]
 
-    def _is_product_of_sizes(self, node: Expr) -> bool:
-        """Testing such a product itself allows one factor to be large where the other is small."""
-        is_product = node.op.name == "mul" and node.type.is_integer and node.type.bits >= 32
-        if not (is_product and self._is_early.get(node) and all(self._is_open[x] for x in node.args)):
-            return False
-        return node.type.bits == 32 or any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
+    def _usual_product(self, node: Expr) -> int | None:
+        """Testing a product of sizes itself allows one factor to be large where the other is small."""
+        if not (node.op.name == "mul" and node.type.is_integer and self._is_early.get(node)):
+            return None
+        closed = [x for x in node.args if not self._is_open[x]]
+        if len(closed) == 1 and closed[0].bits is None and self._group_ids.keys() & set(node.args):
+            return USUAL_ROWS if len(self._group_ids) > 1 else USUAL_ITEMS  # the other is the workgroup's size
+        is_long = any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
+        return USUAL_PRODUCT if not closed and (node.type.bits == 32 or is_long) else None
 
     def _wish(self, value: Expr, *limits: float) -> bool:
         """Asks for the first of the limits that can be met."""
