@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import egglog_ways
 import llvm_peer
+import whole
 from synthetic import unrolled_kernel
 
 import saturate as sat
@@ -177,14 +178,31 @@ def scale() -> None:
         _row(f"`{target}`", long / short, simplifying / long, small, large, peak)
 
 
+def kernels() -> None:
+    _heading("Slots / LLVM's", "Kernels", "fast", "default", "Dearer", "At lower occupancy", "Proved")
+    for row in whole.rows():
+        _row(*row)
+    _heading("Effort", "Time / LLVM's")
+    for effort in ("fast", "default"):
+        _row(f"`{effort}`", whole.speed(effort))
+    _heading("Time for 20,000 instructions / for 2,000", "Slots / LLVM's at 2,000", "At 20,000", "Peak GiB")
+    _row(*whole.scale())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", choices=["costs", "speed", "egglog", "scale"], help="default: all"
+        "parts", nargs="*", choices=["kernels", "costs", "speed", "egglog", "scale"], help="default: all"
     )
     parser.add_argument("--chart", type=Path, help="where to draw the costs, as SVG")
     args = parser.parse_args()
-    parts = {"costs": lambda: costs(args.chart), "speed": speed, "egglog": egglog, "scale": scale}
+    parts = {
+        "kernels": kernels,
+        "costs": lambda: costs(args.chart),
+        "speed": speed,
+        "egglog": egglog,
+        "scale": scale,
+    }
     for name in args.parts or parts:
         parts[name]()
 

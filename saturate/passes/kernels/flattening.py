@@ -22,6 +22,8 @@ BRANCH_SLOTS = 3
 """To narrow the lanes, skip if none is left, and widen them again."""
 LONGEST_ARM = 24
 """Operators and effects. A longer arm is worth skipping on the chance that no lane takes it."""
+LONGEST_BLOCK = 2000
+"""The time that llc takes grows with the square of a block's size."""
 MAX_DEPTH = 3
 
 
@@ -90,6 +92,9 @@ class _Flattening:
         is_last = not join.effects and join.exit.opcode == "ret"  # so the lanes need not be widened again
         if is_last and not all(x.is_pure for arm in arms for x in arm.effects):
             return False
+        if (size := sum(self._sizes[x] for x in {label, yes.last, no.last, yes.join})) > LONGEST_BLOCK:
+            return False
+        self._sizes[yes.join] = size
         effects = [*_guarded(yes, condition), *_guarded(no, build("not", bool_, condition))]
         loaded = {
             leaf

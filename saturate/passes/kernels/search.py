@@ -39,6 +39,8 @@ from saturate.passes.kernels.tidying import tidied
 from saturate.passes.run import Run
 from saturate.system.deadline import OutOfTime, abandoning_at
 
+LARGE = 5000
+"""Beyond so many instructions, only the highest effort tries every plan: LLVM's time grows faster than size."""
 UNROLLED_SIZES = (600, 300)
 """The operators that an unrolled loop may have. The second is for when the first takes too many registers."""
 
@@ -140,19 +142,28 @@ class KernelSearch:
     def _best_plan(self) -> Plan:
         return min(self.candidates, key=self._rank).plan if self.candidates else Plan()
 
+    @cached_property
+    def _is_large(self) -> bool:
+        size = sum(len(block.instructions) for block in self.pricing.function.blocks)
+        return size > LARGE and not self.effort.builds_on
+
+    @property
+    def _is_brief(self) -> bool:
+        return self._is_large or not self.effort.iterations
+
     def _did(self, name: str) -> bool:
         return any(step.name == name and step.what for x in self.candidates for step in x.log)
 
     def _search(self) -> None:
         """Settles one choice after the other with the quick extractor, and then gives the best its effort."""
         self._try(Plan())
-        if not self.effort.iterations and any(x.compiled.beats(self.baseline()) for x in self.candidates):
+        if self._is_brief and any(x.compiled.beats(self.baseline()) for x in self.candidates):
             return
-        if self._did("narrow"):
+        if self._did("narrow") and not self._is_large:
             self._try_instead(narrows=False)
         if self._did("buffers"):
             self._try_instead(guards_accesses=False)
-        if not self.effort.iterations:
+        if self._is_brief:
             return
         if self._regions:
             self._try_instead(has_regions=True)

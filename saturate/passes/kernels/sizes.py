@@ -170,7 +170,9 @@ class Sizes:
             return None
         closed = [x for x in node.args if not self._is_open[x]]
         if len(closed) == 1 and closed[0].bits is None and self._group_ids.keys() & set(node.args):
-            return USUAL_ROWS if len(self._group_ids) > 1 else USUAL_ITEMS  # the other is the workgroup's size
+            return (
+                USUAL_ROWS if len(self._group_ids) > 1 else USUAL_ITEMS
+            )  # the other is the workgroup's size
         is_long = any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
         return USUAL_PRODUCT if not closed and (node.type.bits == 32 or is_long) else None
 

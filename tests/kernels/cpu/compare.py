@@ -27,6 +27,7 @@ class Outcome:
     buffers: dict[int, Buffer]  # by the argument's position
     has_race: bool  # between work-items, with no barrier in between; some are missed
     steps: int  # instructions that were run for any work-item
+    visits: list[float]  # for each block, how often a wave ran it on average
 
 
 def run(text, launch, *, seed=0, groups=3, edges=False, target=None, rcp_lean=0, step_limit=500_000):
@@ -60,7 +61,7 @@ def run(text, launch, *, seed=0, groups=3, edges=False, target=None, rcp_lean=0,
         span = slice(region.position, region.position + region.size)
         values = memory.bytes[span].view(contents[position].dtype)
         buffers[position] = Buffer(values, memory.read[span], memory.written[span], memory.poison[span])
-    return Outcome(buffers, memory.has_race, machine.steps)
+    return Outcome(buffers, memory.has_race, machine.steps, machine.visits)
 
 
 def assert_same(before, after, launch, *, loose=None, read_line=1, **options):

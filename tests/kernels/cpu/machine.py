@@ -70,6 +70,7 @@ class Machine:
         self.values, self.constants, self.steps = {}, {}, 0
         self.blocks = list(kernel.blocks.values())
         self.numbers = {label: number for number, label in enumerate(kernel.blocks)}
+        self.visits = [0.0] * len(self.blocks)
         self.used_elsewhere = used_in_other_blocks(self.blocks)
         self.memory = Memory(self.group_of_row)
 
@@ -101,6 +102,7 @@ class Machine:
     def run_block(self, number):
         block = self.blocks[number]
         self.steps += len(block)
+        self.visits[number] += self.active.reshape(-1, self.wave_size).any(axis=1).mean()
         if self.steps > self.step_limit:
             raise UndefinedBehaviour(f"the kernel has not ended after {self.step_limit} instructions")
         phis = [(phi, self.incoming(phi)) for phi in block if phi.opcode == "phi"]
