@@ -5,6 +5,7 @@ UV := .uv/bin/uv
 .PHONY: example test test-slow lint benchmark clean
 
 example: .venv/.ready
+	$(BIN)/saturate kernel examples/nhwc.ll --verify
 	$(BIN)/saturate optimize examples/nchw.sat --target rdna3 --verify
 	$(BIN)/saturate optimize examples/nchw.sat --target agx --verify
 

@@ -29,7 +29,7 @@ def unrolled_kernel(operators: int, seed: int = 0) -> sat.Program:
 
 
 def unrolled_module(instructions: int, seed: int = 0) -> str:
-    """The same kind of work as a whole kernel in LLVM IR, with guarded loads and a size that arrives at run time."""
+    """Such work as a whole kernel in LLVM IR, with guarded loads and a size that arrives at run time."""
     rng, steps = random.Random(seed), instructions // _STEP.count("\n")
     body = "".join(
         _STEP.format(k=k, last=k - 1, width=rng.randrange(3, 200), shift=4 * rng.randrange(8))
@@ -39,13 +39,13 @@ def unrolled_module(instructions: int, seed: int = 0) -> str:
 
 
 _MODULE = """target triple = "amdgcn-amd-amdhsa"
-define amdgpu_kernel void @unrolled(ptr addrspace(1) %out, ptr addrspace(1) %in, float %scale, i32 %pitch) #0 {{
+define amdgpu_kernel void @unrolled(ptr addrspace(1) %out, ptr addrspace(1) %in, float %by, i32 %pitch) #0 {{
 done0:
   %group = call i32 @llvm.amdgcn.workgroup.id.x()
   %item = call i32 @llvm.amdgcn.workitem.id.x()
   %first = shl i32 %group, 6
   %pixel = add i32 %first, %item
-  %total0 = fadd float %scale, 1.0
+  %total0 = fadd float %by, 1.0
 {body}  ret void
 }}
 attributes #0 = {{ "target-cpu"="gfx1100" "amdgpu-flat-work-group-size"="64,64" }}
@@ -65,7 +65,7 @@ done{k}:  %word{k} = phi i32 [ %loaded{k}, %read{k} ], [ 0, %done{last} ]
   %nibble{k} = and i32 %shifted{k}, 15
   %signed{k} = add i32 %nibble{k}, -8
   %value{k} = sitofp i32 %signed{k} to float
-  %product{k} = fmul float %value{k}, %scale
+  %product{k} = fmul float %value{k}, %by
   %total{k} = fadd float %total{last}, %product{k}
   %place{k} = getelementptr [1000 x float], ptr addrspace(1) %out, i32 {k}, i32 %pixel
   store float %total{k}, ptr addrspace(1) %place{k}, align 4

@@ -1,4 +1,4 @@
-"""The benchmark of whole kernels. A wave's slots are those of LLVM's assembly, by how often it ran each block."""
+"""Whole kernels. A wave's slots are those of LLVM's assembly, by how often it ran each block on the CPU."""
 
 import json
 import resource

@@ -11,7 +11,7 @@ from saturate.formats.llvm.kernels.module import KernelModule, text_of
 from saturate.formats.llvm.kernels.reading import read_kernel
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.formats.llvm.syntax.tree import LlvmFunction
-from saturate.ir.kernel.skeleton import Kernel, Names
+from saturate.ir.kernel.skeleton import FreshNames, Kernel
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
 from saturate.passes.effort import effort_named
@@ -38,8 +38,8 @@ def optimize_kernel(
     """A module of AMDGPU LLVM IR, as text or bitcode, with each kernel rewritten if that makes it cheaper.
 
     `assume` promises inclusive ranges of integer arguments, by name or position, and of ids such as
-    `workgroup_id_x`. The target defaults to the module's own. `math` grants `contract` or `fast` to all floats,
-    beyond their own flags. With a `time_limit` in seconds the best so far is returned.
+    `workgroup_id_x`. The target defaults to the module's own. `math` grants `contract` or `fast` to all
+    floats, beyond their own flags. With a `time_limit` in seconds the best so far is returned.
     """
     return optimized_module(ir, "<llvm>", target, assume, effort, math, time_limit)
 
@@ -92,7 +92,7 @@ def _read(module: KernelModule, function: LlvmFunction, target: Target) -> Kerne
     """The kernel, or why it is left as it is."""
     try:
         return read_kernel(
-            module, function, Names(module.prefix), module.wave_of(function) or target.machine.wave
+            module, function, FreshNames(module.prefix), module.wave_of(function) or target.machine.wave
         )
     except UnsupportedError as error:
         return str(error)

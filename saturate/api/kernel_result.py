@@ -11,7 +11,7 @@ from saturate.errors import UnsupportedError
 from saturate.formats.llvm.kernels.module import KernelModule, printed
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.machine.targets.target import Target
-from saturate.passes.kernels.pricing import Compiled, Pricing
+from saturate.passes.kernels.pricing import Priced, Pricing
 from saturate.passes.kernels.promises import Promises
 from saturate.passes.kernels.search import Candidate, KernelSearch
 from saturate.system.deadline import deadline_of, seconds_until
@@ -32,7 +32,7 @@ class KernelReport:
         self,
         target: Target,
         pricing: Pricing,
-        baseline: Compiled,
+        baseline: Priced,
         search: KernelSearch | None = None,
         best: Candidate | None = None,
         reason: str = "",
@@ -93,8 +93,10 @@ class KernelReport:
         before = f"{self.baseline_cost:g} issue slots, {self.baseline_registers} registers"
         if self.reason:
             return f"{self.name} on {self._pricing.processor}: kept at {before}: {self.reason}"
-        after = f"{self.cost:g} issue slots, {self.registers} registers"
-        return f"{self.name} on {self._pricing.processor}: before {before}; after {after} ({self.cost / self.baseline_cost:.2f})"
+        after = (
+            f"{self.cost:g} issue slots, {self.registers} registers ({self.cost / self.baseline_cost:.2f})"
+        )
+        return f"{self.name} on {self._pricing.processor}: before {before}; after {after}"
 
     def __repr__(self) -> str:
         return f"KernelReport({self.summary})"

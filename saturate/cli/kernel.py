@@ -15,7 +15,7 @@ from saturate.ir.text.entries import Failure
 NOTE = "Slots are counted in LLVM's assembly for a wave, not timed on a GPU."
 
 
-class _File(NamedTuple):
+class _Input(NamedTuple):
     name: str
     data: bytes
 
@@ -52,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_json(parser)
 
 
-def _one(args: argparse.Namespace, file: _File) -> _Done | Failure:
+def _one(args: argparse.Namespace, file: _Input) -> _Done | Failure:
     from saturate.api.kernel import optimized_module
 
     try:
@@ -89,11 +89,11 @@ def _destinations(args: argparse.Namespace) -> list[str | None]:
     return list(paths)
 
 
-def _loaded(path: str) -> _File | Failure:
+def _loaded(path: str) -> _Input | Failure:
     from saturate.system.files import read_bytes, source_name
 
     try:
-        return _File(source_name(path), read_bytes(path))
+        return _Input(source_name(path), read_bytes(path))
     except InputError as error:
         return Failure(path, str(error))
 

@@ -28,7 +28,8 @@ def _rules(name: str) -> tuple[Rule, ...]:
     path = (rulesets.RULESETS | rulesets.LOWERINGS | rulesets.TARGETS).get(name, name)
     source = path.name if isinstance(path, Path) else source_name(name)
     if Path(path).suffix.lower() == ".target":
-        return Target(Path(path).stem, ((read_text(path), source),)).ruleset.rules
+        target = Target(Path(path).stem, ((read_text(path), source),))
+        return (*target.ruleset.rules, *(target.for_kernels.ruleset.rules if target.machine.kernels else ()))
     return parse_rules(read_text(path), Path(path).stem, source).rules
 
 

@@ -391,6 +391,16 @@ def bitcast(value: Operand, type: DType | str) -> Expr:
     return value if value.type is type else apply("bitcast", value, type=type)
 
 
+class Outside:
+    """All nodes but these, to keep `postorder` among them."""
+
+    def __init__(self, inside: Container[Expr]) -> None:
+        self._inside = inside
+
+    def __contains__(self, node: object) -> bool:
+        return node not in self._inside
+
+
 def postorder(roots: Iterable[Expr], stop: Container[Expr] = ()) -> list[Expr]:
     """Every node below the roots once, operands first. Nodes in `stop` are left out and not entered."""
     order: list[Expr] = []

@@ -11,7 +11,7 @@ from saturate.ir.kernel.flow import Flow
 from saturate.machine.targets.target import Target
 
 SLOW_PATH = 48
-"""A division of more slots, in an arm that LLVM itself has added, is the rare long way of a 64-bit division."""
+"""A division of more slots, in an arm that LLVM has added, is the rare long way of a 64-bit division."""
 _BLOCK = re.compile(r"(?:(\.LBB\w+):|; (%bb\.\d+):)\s*(?:; (%\S+))?")
 _ENCODING = re.compile(r"(_e32|_e64|_dpp|_sdwa)+$")
 

@@ -5,9 +5,9 @@ every `v` holds for `h(x)`, so a proof carries over, but a counterexample may no
 """
 
 import heapq
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from saturate.ir.expr import Expr, generated, postorder
+from saturate.ir.expr import Expr, Outside, generated, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build
 from saturate.prove.goal import COSTLY, Goal
@@ -42,19 +42,11 @@ def unshared(left: Expr, right: Expr) -> set[Expr]:
     return found
 
 
-class _Outside:
-    def __init__(self, kept: Collection[Expr]) -> None:
-        self.kept = kept
-
-    def __contains__(self, node: object) -> bool:
-        return node not in self.kept
-
-
 def cuts(roots: Sequence[Expr], kept: set[Expr]) -> Iterator[dict[Expr, Expr]]:
     """Cuts to try in turn: first right below the `kept` nodes, then deeper by each of DEPTHS."""
     kept = set(kept)
     for depth in range(DEPTHS[-1] + 1):
-        below = (arg for node in postorder(roots, _Outside(kept)) for arg in node.args)
+        below = (arg for node in postorder(roots, Outside(kept)) for arg in node.args)
         edge = [node for node in dict.fromkeys([*roots, *below]) if node.args and node not in kept]
         if not edge:
             return

@@ -31,7 +31,7 @@ def is_a_float_quotient(goal: Goal) -> bool:
 
 
 def by_error_bounds(goal: Goal, budget: Budget) -> bool:
-    """The integers are relaxed to reals, but for `a <= q * b + b - 1`, which is what keeps a from the next."""
+    """The integers are relaxed to reals. All that is kept of them is `a <= q * b + b - 1`."""
     terms = dict(zip(goal.left.args, "ab", strict=True))
     facts = ["(<= 0.0 q)", "(<= (* q b) a)", "(<= a (+ (* q b) (- b 1.0)))", *_bounds(goal, terms)]
     if not any(

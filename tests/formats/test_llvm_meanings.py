@@ -159,6 +159,9 @@ def instructions_in(result):
 AMD_INSTRUCTIONS = [
     ("amdgcn.mul.i24", "i32", 2, "", "v_mul_i32_i24"),
     ("amdgcn.mul.u24", "i32", 2, "", "v_mul_u32_u24"),
+    ("amdgcn.mulhi.i24", "i32", 2, "", "v_mul_hi_i32_i24"),
+    ("amdgcn.mulhi.u24", "i32", 2, "", "v_mul_hi_u32_u24"),
+    ("amdgcn.sad.u8", "i32", 3, "", "v_sad_u8"),
     ("amdgcn.sbfe", "i32", 3, "", "v_bfe_i32"),
     ("amdgcn.ubfe", "i32", 3, "", "v_bfe_u32"),
     ("amdgcn.perm", "i32", 3, "", "v_perm_b32"),
@@ -197,7 +200,21 @@ def test_nothing_that_the_importer_reads_lacks_a_case():
     opcodes = set(re.findall(r"(?:= |^ *)(\w+) ", text, re.MULTILINE))
     assert HANDLERS.keys() - opcodes == {"ret", "unreachable"}  # a case is a body that goes on to its `ret`
     called = {*re.findall(r"@llvm\.([\w.]+)\(", text), *(name for name, *_ in AMD_INSTRUCTIONS)}
-    assert intrinsics.MEANINGS.keys() - called == set()
+    assert intrinsics.MEANINGS.keys() - called == {"amdgcn.sudot4"}  # the next test has it
+
+
+@pytest.mark.parametrize(("flag", "plain"), [("true", "sdot4"), ("false", "udot4")])
+def test_a_dot_product_with_stated_signs_is_the_plain_one(flag, plain):
+    def outputs(call):
+        return imported(
+            f"%r = call i32 @llvm.amdgcn.{call}, i32 %c, i1 false)", "i32 %a, i32 %b, i32 %c", "i32"
+        ).outputs
+
+    [stated], [expected] = (
+        outputs(f"sudot4(i1 {flag}, i32 %a, i1 {flag}, i32 %b"),
+        outputs(f"{plain}(i32 %a, i32 %b"),
+    )
+    assert stated is expected
 
 
 def imported(body, parameters="float %a, float %b", result="float", ulps=None):

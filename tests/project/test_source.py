@@ -22,7 +22,7 @@ def test_the_tests_mirror_the_layers():
     def folders(path):
         return {each.name for each in path.iterdir() if any(each.rglob("*.py"))}
 
-    assert folders(ROOT / "tests") == folders(ROOT / "saturate") | {"extract", "project"}
+    assert folders(ROOT / "tests") == folders(ROOT / "saturate") | {"extract", "kernels", "project"}
 
 
 def test_each_name_that_an_operator_is_compared_with_exists():

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm.execution import CallFrame, ScalarList, SymbolicRun
+from saturate.formats.llvm.execution import CallFrame, SymbolicRun
 from saturate.formats.llvm.float_bits import returned
 from saturate.formats.llvm.layout import SizedType
 from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory
 from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.pure import ScalarList
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.formats.llvm.syntax.tree import (
     IntegerConstant,

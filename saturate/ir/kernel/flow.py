@@ -24,7 +24,9 @@ class Flow:
     def __init__(self, successors: Mapping[str, Sequence[str]]) -> None:
         self.entry = next(iter(successors))
         # Backwards, so that the order below has a branch's first target first.
-        self._graph = nx.DiGraph({label: list(reversed(targets)) for label, targets in successors.items()})
+        self._graph: nx.DiGraph[str] = nx.DiGraph()
+        self._graph.add_nodes_from(successors)
+        self._graph.add_edges_from((x, to) for x, targets in successors.items() for to in reversed(targets))
         self.order: list[str] = list(nx.dfs_postorder_nodes(self._graph, self.entry))[::-1]
         """Each block comes before its successors, but for the way back to a loop's header."""
         self.rank = {label: rank for rank, label in enumerate(self.order)}

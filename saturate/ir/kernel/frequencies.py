@@ -28,7 +28,7 @@ def repeats(kernel: Kernel, usual_trips: int = USUAL_TRIPS) -> dict[str, int]:
 def chances(kernel: Kernel) -> dict[str, float]:
     """By block, the share of waves in which some lane gets there.
 
-    Guards that depend only on work-item and workgroup ids are run on a sample of waves. Others let all through.
+    Guards that depend only on ids are run on a sample of waves. Others let all through.
     """
     flow, conditions = kernel.flow, [x.exit.condition for x in kernel.blocks.values()]
     values = _sampled_ids(kernel)
@@ -54,7 +54,7 @@ def _sampled_ids(kernel: Kernel) -> dict[Expr, Array]:
     group, wave = kernel.launch.group, kernel.launch.wave
     if not group:
         return {}
-    random, size, ids = np.random.default_rng(0), math.prod(group), {}
+    random, size, ids = np.random.default_rng(0), math.prod(group), dict[Expr, Array]()
     first_items = np.arange(WAVES) % math.ceil(size / wave) * wave
     items = np.unravel_index(np.minimum(first_items[:, None] + np.arange(wave), size - 1).ravel(), group, "F")
     for _, effect in kernel.effects():

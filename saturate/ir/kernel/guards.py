@@ -62,7 +62,7 @@ class Given:
 
     @cached_property
     def bounded(self) -> dict[Expr, Bits]:
-        """The values that the conditions themselves speak of, and the differences of those that they compare."""
+        """The values that the conditions speak of, and the differences of those that they compare."""
         bounded: dict[Expr, Bits] = {}
         parts = [part for condition in self._conditions for part in clauses(condition, True)]
         for depth in (0, DEPTH):  # a bound may sharpen one that came before it

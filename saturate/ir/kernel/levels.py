@@ -16,7 +16,7 @@ def leaf_levels(kernel: Kernel) -> dict[Expr, float]:
 
 
 class Levels:
-    """A value's level is the trips of the loops that it varies in, plus a half if it differs between lanes."""
+    """A value's level is the trips of the loops that it varies in, plus a half if lanes disagree on it."""
 
     def __init__(self, of_leaves: dict[Expr, float]) -> None:
         self._levels = dict(of_leaves)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from saturate.errors import UnsupportedError
-from saturate.ir.expr import Expr, postorder
+from saturate.ir.expr import Expr, Outside, postorder
 from saturate.ir.kernel.skeleton import Effect, Kernel
 
 
@@ -62,7 +62,7 @@ def _ordered(kernel: Kernel, label: str, nodes: list[Expr]) -> list[Effect | Exp
     order: list[Effect | Expr] = []
 
     def compute(values: list[Expr]) -> None:
-        found = postorder(values, _Outside(waiting))
+        found = postorder(values, Outside(waiting))
         waiting.difference_update(found)
         order.extend(found)
 
@@ -74,11 +74,3 @@ def _ordered(kernel: Kernel, label: str, nodes: list[Expr]) -> list[Effect | Exp
         compute(following[position])
     compute(nodes)
     return order
-
-
-class _Outside:
-    def __init__(self, inside: set[Expr]) -> None:
-        self._inside = inside
-
-    def __contains__(self, node: object) -> bool:
-        return node not in self._inside

@@ -32,7 +32,7 @@ def id_name(intrinsic: str) -> str:
     return intrinsic.removeprefix("amdgcn.").replace(".", "_")
 
 
-class Value(NamedTuple):
+class KernelValue(NamedTuple):
     """An operand or result in the skeleton.
 
     A number has one part, and a vector one for each lane, or for each word if its lanes are smaller.
@@ -71,10 +71,10 @@ def spelled(type_: DType) -> str:
     return {16: "half", 32: "float", 64: "double"}[type_.bits] if type_.is_float else f"i{type_.bits}"
 
 
-def numbers(*parts: Expr) -> Value:
+def numbers(*parts: Expr) -> KernelValue:
     """The scalar or vector of these parts, which have one type."""
     element = spelled(parts[0].type)
-    return Value(f"<{len(parts)} x {element}>" if parts[1:] else element, parts)
+    return KernelValue(f"<{len(parts)} x {element}>" if parts[1:] else element, parts)
 
 
 type Kind = Literal["load", "store", "divide", "view", "assume", "other"]
@@ -91,8 +91,8 @@ type Lanes = Literal["same", "as operands", "differ"]
 @dataclass(frozen=True, eq=False)
 class Effect:
     kind: Kind
-    result: Value | None
-    operands: tuple[Value, ...]
+    result: KernelValue | None
+    operands: tuple[KernelValue, ...]
     name: str = ""
     """The opcode, or the intrinsic without `llvm.` and its types."""
     text: tuple[str, ...] = ()
@@ -110,12 +110,12 @@ class Effect:
     """Its debug location, such as `!7`."""
 
     @property
-    def pointer(self) -> Value:
+    def pointer(self) -> KernelValue:
         """That of an access."""
         return self.operands[-1]
 
     @property
-    def data(self) -> Value:
+    def data(self) -> KernelValue:
         """What an access loads or stores."""
         return self.result or self.operands[0]
 
@@ -147,9 +147,9 @@ def view(result: Expr, operand: Expr, location: str = "") -> Effect:
 
 @dataclass(frozen=True, eq=False)
 class Phi:
-    result: Value
+    result: KernelValue
     """It has one part."""
-    incoming: Mapping[str, Value]
+    incoming: Mapping[str, KernelValue]
 
     @property
     def leaf(self) -> Expr:
@@ -163,20 +163,21 @@ class Phi:
         return Phi(_renamed(self.result, image), {k: _mapped(x, image) for k, x in self.incoming.items()})
 
 
-def _renamed(result: Value, image: Callable[[Expr], Expr]) -> Value:
+def _renamed(result: KernelValue, image: Callable[[Expr], Expr]) -> KernelValue:
     """A result stays a leaf, even if its uses become a constant."""
     return _mapped(result, lambda leaf: image(leaf) if image(leaf).name else leaf)
 
 
-def _mapped(value: Value, image: Callable[[Expr], Expr]) -> Value:
-    return Value(value.type, tuple(map(image, value.parts)))
+def _mapped(value: KernelValue, image: Callable[[Expr], Expr]) -> KernelValue:
+    return KernelValue(value.type, tuple(map(image, value.parts)))
 
 
 @dataclass(frozen=True, eq=False)
 class Exit:
     """How a block ends. A branch goes to its first target if true; a switch has its default first."""
 
-    opcode: Literal["br", "switch", "ret", "unreachable"]
+    opcode: str
+    """`br`, `switch`, `ret` or `unreachable`."""
     targets: tuple[str, ...] = ()
     operand: Expr | None = None
     cases: tuple[int, ...] = ()
@@ -250,7 +251,7 @@ class Launch(NamedTuple):
     """Whether subnormal f32 results become zero."""
 
 
-class Names:
+class FreshNames:
     """Makes names that no value of the kernel's text has."""
 
     def __init__(self, prefix: str) -> None:
@@ -274,12 +275,12 @@ class Names:
 @dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
-    arguments: Mapping[str, Value]
+    arguments: Mapping[str, KernelValue]
     """By their names in the text."""
     blocks: Mapping[str, Block]
     """By label. The entry block is the first."""
     launch: Launch
-    names: Names
+    names: FreshNames
     notes: Mapping[Expr, Note] = field(default_factory=dict)
     trips: Mapping[str, int] = field(default_factory=dict)
     """By the label of a loop's header, how often the loop runs, where that is fixed."""
@@ -334,7 +335,7 @@ class Kernel:
             self,
             arguments={name: _renamed(value, image) for name, value in self.arguments.items()},
             blocks={label: block.mapped(image) for label, block in self.blocks.items()},
-            notes=carried(self.notes, image),
+            notes=carried(self.notes, images),
         )
 
     def substituted(self, replacements: Mapping[Expr, Expr]) -> Kernel:
@@ -349,11 +350,11 @@ def rebuilt(roots: Sequence[Expr], images: dict[Expr, Expr]) -> dict[Expr, Expr]
     return images
 
 
-def carried(notes: Mapping[Expr, Note], image: Callable[[Expr], Expr]) -> dict[Expr, Note]:
+def carried(notes: Mapping[Expr, Note], images: Mapping[Expr, Expr]) -> dict[Expr, Note]:
     """The notes for what the expressions became. One that became another kind of node has no flags."""
     moved: dict[Expr, Note] = {}
     for old, note in notes.items():
-        if (new := image(old)).args:
+        if (new := images.get(old, old)).args:
             note = note if new.op is old.op or not note.flags else Note(location=note.location)
             moved[new] = note.joined(moved.get(new))
     return moved

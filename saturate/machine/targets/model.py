@@ -111,7 +111,7 @@ class Definition:
     cpp: Template | None = None
     """HIP C++ over its operands, where clang would not find it in its meaning."""
     llvm: Template | None = None
-    """Lines of LLVM IR over its operands, where llc would not find it in its meaning. `{t0}` is the first's."""
+    """Lines of LLVM IR, where llc would not find it in its meaning. `{t0}` is the first line's result."""
 
     def __repr__(self) -> str:
         return f"<{self.role} {self.mnemonic or self.name}>"

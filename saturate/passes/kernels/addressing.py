@@ -1,4 +1,4 @@
-"""Splits each address into what an access adds up for free: a uniform base, a 32-bit offset and a constant."""
+"""Splits each address into what an access adds for free: a uniform base, a 32-bit offset and a constant."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ from itertools import groupby
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint, form
 from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
-from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Phi, Value, handle
+from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, Phi, handle
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, u32, u64
 from saturate.machine.targets.model import Machine
-from saturate.passes.kernels.steps import Claim, Log, Step, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log, counted
 
 SCALAR_REACH = 1 << 19
 """A load from a uniform address adds a constant below this."""
@@ -82,7 +82,7 @@ class _Addressing:
         terms = sorted(sum_.terms, key=lambda term: self._level(term[0]))
         return [form(group) for _, group in groupby(terms, lambda term: self._level(term[0]))]
 
-    def _stepping(self, label: str, pointer: Value, groups: list[Form]) -> Value | None:
+    def _stepping(self, label: str, pointer: KernelValue, groups: list[Form]) -> KernelValue | None:
         """A pointer that a phi carries around the block's loop, if only that loop's counter moves it."""
         offsets, kernel, loop = self._offsets, self._kernel, self._kernel.flow.innermost.get(label)
         if not loop or not groups or groups[-1].terms[1:]:
@@ -112,7 +112,7 @@ class _Addressing:
         )
 
     def _anchored(self, part: Form) -> dict[int, int]:
-        """For each constant, what of it goes into the 32-bit offset. Few offsets reach all, and none wraps."""
+        """What of each constant goes into the 32-bit offset, so that few offsets serve and none wraps."""
         (low, high), reach, anchors = self._offsets.interval(part), self._reach(part), dict[int, int]()
         least, most = -low, u32.max - high
         constants, known = sorted(self._constants[part]), [min(max(0, least), most)]
@@ -135,7 +135,9 @@ class _Addressing:
         elif not (part := self._narrow_part(sum_)).terms:
             groups = self._by_level(sum_)
             parts = *(offsets.write(x, u64) for x in groups), number(sum_.constant, u64)
-            if stepping := self._stepping(label, Value(effect.pointer.type, (base, *parts[:-1])), groups):
+            if stepping := self._stepping(
+                label, KernelValue(effect.pointer.type, (base, *parts[:-1])), groups
+            ):
                 self.claims.append(Claim(offset, total(parts, u64)))
                 base, offset, parts = stepping.parts[0], parts[-1], parts[-1:]
         else:
@@ -154,7 +156,9 @@ class _Addressing:
             parts = offsets.write(wide.offset(-free), u64), offsets.write(narrow, u32), number(free, u64)
             self.narrowed += 1
         self.claims.append(Claim(offset, total(parts, type_)))
-        yield replace(effect, operands=(*effect.operands[:-1], Value(effect.pointer.type, (base, *parts))))
+        yield replace(
+            effect, operands=(*effect.operands[:-1], KernelValue(effect.pointer.type, (base, *parts)))
+        )
 
 
 def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
@@ -167,5 +171,5 @@ def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     what = f"a 32-bit offset for {counted(addressing.narrowed, 'access', 'accesses')}" * bool(
         addressing.narrowed
     )
-    log.append(Step("addresses", what, addressing.claims))
+    log.append(Edit("addresses", what, addressing.claims))
     return kernel

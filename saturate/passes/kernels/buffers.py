@@ -1,4 +1,4 @@
-"""Accesses through buffer descriptors, which need no branch: out of range, a load gives 0 and a store is lost."""
+"""Guarded accesses through buffers need no branch: out of range, a load gives 0 and a store is lost."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,13 +6,13 @@ from dataclasses import replace
 from saturate.algebra.sums.forms import Form
 from saturate.formats.llvm.kernels.calls import call_effect
 from saturate.ir.expr import Expr
-from saturate.ir.kernel.skeleton import BUFFER, GLOBAL, Effect, Kernel, Value, handle, numbers
+from saturate.ir.kernel.skeleton import BUFFER, GLOBAL, Effect, Kernel, KernelValue, handle, numbers
 from saturate.ir.kernel.uniformity import Uniformity
 from saturate.ir.signless import build, number
 from saturate.ir.types import bool_, u16, u32, u64
 from saturate.machine.targets.model import Machine
 from saturate.passes.kernels.addressing import Offsets, total
-from saturate.passes.kernels.steps import Claim, Log, Step, counted, holds
+from saturate.passes.kernels.steps import Claim, Edit, Log, counted, holds
 
 RECORDS = 1 << 31
 """The bytes in a buffer that is made here, and so the first offset that is out of range."""
@@ -89,9 +89,9 @@ class _Buffers:
             holds(build("le", u32, RECORDS, place), [build("not", bool_, guard)]),
         ]
         self.count += 1
-        descriptor = Value(DESCRIPTOR, (handle(self._kernel.names.new()),))
+        descriptor = KernelValue(DESCRIPTOR, (handle(self._kernel.names.new()),))
         settings = number(0, u16), number(RECORDS, u64), number(self._machine.buffer_format, u32)
-        pointer = Value(effect.pointer.type, (base, number(start, u64)))
+        pointer = KernelValue(effect.pointer.type, (base, number(start, u64)))
         yield replace(call_effect(MAKE, descriptor, [pointer, *map(numbers, settings)]), is_pure=True)
         operands = [descriptor, *map(numbers, (place, number(0, u32), number(0, u32)))]
         is_store = effect.kind == "store"
@@ -99,7 +99,7 @@ class _Buffers:
         yield replace(access, writes=is_store, lanes="differ", location=effect.location)
 
     def _with_constant_outside(self, effect: Effect, position: int) -> Effect:
-        """`select(g, x + 16, far)` as `select(g, x, far) + 16`, so that neighbours share all but a constant."""
+        """`select(g, x + 16, far)` as `select(g, x, far) + 16`, so that neighbours share the select."""
         [offset], records = effect.operands[position].parts, self._records.get(effect.uses[-4])
         guard, inside, far = offset.args if offset.op.name == "select" else (None, offset, None)
         sum_ = self._offsets.form(inside)
@@ -128,5 +128,5 @@ def with_buffers(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     what = f"a buffer for {counted(buffers.count, 'guarded access', 'guarded accesses')}" * bool(
         buffers.count
     )
-    log.append(Step("buffers", what, buffers.claims))
+    log.append(Edit("buffers", what, buffers.claims))
     return kernel

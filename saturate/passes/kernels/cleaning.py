@@ -9,8 +9,8 @@ from saturate.ir.kernel.skeleton import (
     Effect,
     Exit,
     Kernel,
+    KernelValue,
     Phi,
-    Value,
     is_handle,
     numbers,
     rebuilt,
@@ -116,11 +116,11 @@ def with_offset_phis(kernel: Kernel) -> Kernel:
         if len(objects := [x for x in web if x not in phis]) == 1:
             bases[leaf] = objects[0], kernel.names.leaf("offset", INDEX_TYPES[phi.result.space or 0])
 
-    def moved(value: Value) -> Value:
+    def moved(value: KernelValue) -> KernelValue:
         if not (is_handle(value.parts[0]) and value.parts[0] in bases):
             return value
         base, offset = bases[value.parts[0]]
-        return Value(value.type, (base, build("add", offset.type, offset, value.parts[1])))
+        return KernelValue(value.type, (base, build("add", offset.type, offset, value.parts[1])))
 
     def converted(phi: Phi) -> Phi:
         incoming = {label: moved(value) for label, value in phi.incoming.items()}

@@ -8,7 +8,7 @@ from saturate.ir.facts.known import bits_known
 from saturate.ir.kernel.skeleton import Effect, Kernel, numbers, view
 from saturate.ir.signless import build, convert
 from saturate.ir.types import f32, u32
-from saturate.passes.kernels.steps import Claim, Log, Step
+from saturate.passes.kernels.steps import Claim, Edit, Log
 
 SMALL_DIVIDEND = 1 << 21
 """Below this, half a unit of margin outweighs the rounding errors of a quotient in f32."""
@@ -41,13 +41,13 @@ def with_remainders(kernel: Kernel, log: Log) -> Kernel:
                     remainder := replace(effect, name=f"{effect.name[0]}rem", result=numbers(images[rest]))
                 )
                 claim = Claim(_rest(a, b, meaning_of(effect)), meaning_of(remainder), _is_defined(effect))
-                log.append(Step("remainder", "a difference is a remainder", [claim], effect.location))
+                log.append(Edit("remainder", "a difference is a remainder", [claim], effect.location))
 
     return kernel.with_effects(with_remainder).substituted(images)
 
 
 def _small_quotient(a: Expr, b: Expr) -> Expr:
-    """(a + 0.5) / b lies well between two integers. The half is added to the product, for one rounding less."""
+    """(a + 0.5) / b lies so far from both integers beside it that no rounding takes it past one."""
     reciprocal = build("rcp", f32, convert(b, u32, f32))
     return convert(build("mul", f32, build("add", f32, convert(a, u32, f32), f32(0.5)), reciprocal), f32, u32)
 
@@ -85,7 +85,7 @@ class _Dividing:
         yield view(result, quotient if is_quotient else _rest(a, b, quotient), effect.location)
         if not is_quotient:
             claim = Claim(meaning_of(effect), _rest(a, b, meant), _is_defined(effect))
-            self._log.append(Step("remainder", "", [claim]))
+            self._log.append(Edit("remainder", "", [claim]))
 
     def _through_a_float(self, effect: Effect, meant: Expr) -> Effect:
         a, b = _words(effect)
@@ -94,7 +94,7 @@ class _Dividing:
             Claim(meant, convert(exact, u32, meant.type.unsigned), _is_defined(effect)),
             Claim(exact, estimate, [build("ne", u32, b, 0)]),
         ]
-        self._log.append(Step("small_quotient", "divides by a float reciprocal", claims, effect.location))
+        self._log.append(Edit("small_quotient", "divides by a float reciprocal", claims, effect.location))
         return view(
             self._kernel.names.leaf("quotient", u32, (0, bits_known(a).high)), estimate, effect.location
         )
@@ -104,7 +104,7 @@ class _Dividing:
         word, type_ = self._kernel.names.leaf(name, u32), result.type.unsigned
         plain = replace(effect, name=name, operands=tuple(map(numbers, _words(effect))), result=numbers(word))
         claim = Claim(meaning_of(effect), convert(meaning_of(plain), u32, type_), _is_defined(effect))
-        self._log.append(Step("unsigned_division", "divides unsigned words", [claim], effect.location))
+        self._log.append(Edit("unsigned_division", "divides unsigned words", [claim], effect.location))
         return [plain, view(result, convert(word, u32, type_), effect.location)]
 
 

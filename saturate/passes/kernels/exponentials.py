@@ -7,14 +7,14 @@ from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Effect, Kernel, rebuilt
 from saturate.ir.signless import build
 from saturate.ir.types import f32
-from saturate.passes.kernels.steps import Log, Step, counted
+from saturate.passes.kernels.steps import Edit, Log, counted
 
 ABSORBING = 2.0**-100
 """Adding a subnormal to a constant of this size changes nothing."""
 
 
 def with_exponentials(kernel: Kernel, log: Log) -> Kernel:
-    """Spells it out as llc does, so that ranges apply. The scaling goes where its result would be absorbed."""
+    """Spells it out as llc does, so that ranges apply. No scaling is needed for a result that vanishes."""
     users, roots = defaultdict[Expr, list[Expr]](list), set(kernel.roots)
     for node in postorder(kernel.roots):
         for arg in node.args:
@@ -42,5 +42,5 @@ def with_exponentials(kernel: Kernel, log: Log) -> Kernel:
     kernel = kernel.with_effects(spelled)
     if images:
         caveat = "llvm.exp2 is taken to mean what llc makes of it, which is below 2**-126 for less than -126"
-        log.append(Step("exp2", f"no scaling for {counted(bare, 'exponential')}" * bool(bare), caveat=caveat))
+        log.append(Edit("exp2", f"no scaling for {counted(bare, 'exponential')}" * bool(bare), caveat=caveat))
     return kernel.substituted(images)

@@ -16,7 +16,7 @@ from saturate.ir.types import bool_
 from saturate.passes.kernels.addressing import Offsets
 from saturate.passes.kernels.buffers import can_be_guarded
 from saturate.passes.kernels.cleaning import cleaned
-from saturate.passes.kernels.steps import Log, Step, counted
+from saturate.passes.kernels.steps import Edit, Log, counted
 
 BRANCH_SLOTS = 3
 """To narrow the lanes, skip if none is left, and widen them again."""
@@ -42,7 +42,7 @@ def flattened(kernel: Kernel, guards_accesses: bool, log: Log) -> Kernel:
             break
         kernel, count = cleaned(replace(kernel, blocks=flattening.blocks)), count + found
     if count:
-        log.append(Step("flatten", f"no branch for {counted(count, 'short guard')}"))
+        log.append(Edit("flatten", f"no branch for {counted(count, 'short guard')}"))
     return kernel
 
 

@@ -1,11 +1,11 @@
-"""What fast-math flags license, instruction by instruction, and float functions whose ranges make them cheap."""
+"""What fast-math flags license, instruction by instruction."""
 
 from collections import Counter
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Kernel, Note
 from saturate.ir.signless import build, with_ordered_args
-from saturate.passes.kernels.steps import Log, Step, counted
+from saturate.passes.kernels.steps import Edit, Log, counted
 from saturate.rules.rule import LICENCES
 
 ARITHMETIC = ("add", "sub", "mul", "fma", "approx_div", "lt", "le", "eq", "ne", "min", "max")
@@ -26,8 +26,8 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
     """Fuses a product into a sum if both carry `contract`, drops the sum of a 0 under `nsz`, and
     multiplies by the reciprocal under `afn`.
 
-    It fuses the products that llc would, so that results keep their bits. That needs the operands in the order
-    in which they were read; afterwards they are in the usual one.
+    It fuses the products that llc would, so that results keep their bits. That needs the operands in the
+    order in which they were read; afterwards they are in the usual one.
     """
     nodes, images, count = postorder(kernel.roots), dict[Expr, Expr](), 0
     factors: dict[Expr, list[Expr]] = {}
@@ -60,7 +60,7 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
             images[node], count = build("fma", node.type, first, second, signed[1 - k]), count + 1
     if count:
         caveat = "floats round as `contract` and `nsz` allow, where instructions carry those"
-        log.append(Step("contract", f"fused {counted(count, 'float sum')}", caveat=caveat))
+        log.append(Edit("contract", f"fused {counted(count, 'float sum')}", caveat=caveat))
     if any(node.op.name == "approx_div" for node in nodes):
-        log.append(Step("reciprocal", "", caveat="`fdiv afn` is taken to mean a * rcp(b), as llc makes it"))
+        log.append(Edit("reciprocal", "", caveat="`fdiv afn` is taken to mean a * rcp(b), as llc makes it"))
     return kernel.mapped(images)

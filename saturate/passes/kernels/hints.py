@@ -15,7 +15,7 @@ ALWAYS = ', !prof !{!"branch_weights", i32 1, i32 0}'
 def with_ids_per_lane(kernel: Kernel) -> Kernel:
     """A row's number arrives in a vector register, even where all lanes agree on it.
 
-    llc would move part of what follows from it to the scalar unit, where nothing fuses and compares cost more.
+    llc would move some of its uses to the scalar unit, where nothing fuses and compares cost more.
     """
 
     def spread(_: str, effect: Effect) -> Iterator[Effect]:
@@ -30,7 +30,7 @@ def with_ids_per_lane(kernel: Kernel) -> Kernel:
 
 
 def with_likely_guards(kernel: Kernel) -> Kernel:
-    """Marks the short guards that nearly every wave passes, for which llc then has no instruction that skips."""
+    """Marks the short guards that nearly every wave passes. llc then spends no instruction on skipping."""
     often, uniform, changed = chances(kernel), Uniformity(kernel), {}
     for label, items in placed(kernel).items():
         sources, targets = kernel.flow.predecessors[label], kernel.blocks[label].exit.targets

@@ -14,7 +14,7 @@ from saturate.ir.kernel.skeleton import Block, Kernel, Phi, carried, is_handle, 
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import bool_, u32
 from saturate.passes.kernels.cleaning import cleaned
-from saturate.passes.kernels.steps import Claim, Log, Step, holds
+from saturate.passes.kernels.steps import Claim, Edit, Log, holds
 
 MAX_TRIPS = 1 << 16
 
@@ -108,12 +108,12 @@ def _counted(simple: _Simple, log: Log) -> Kernel | None:
     kernel, claims = _with_counter(
         simple, counter, build("ne", u32, build("add", u32, counter, 1), trips), []
     )
-    log.append(Step("counter", f"a loop runs {trips} times", claims))
+    log.append(Edit("counter", f"a loop runs {trips} times", claims))
     return replace(kernel, trips={**kernel.trips, simple.loop.header: trips})
 
 
 def _counted_at_run_time(simple: _Simple, log: Log) -> Kernel | None:
-    """`i + step != end` says nothing of the range of i. `trip + 1 < count` does, of all that grows in steps."""
+    """`i + step != end` gives i no range. `trip + 1 < count` bounds all that grows in steps."""
     condition = simple.exit.operand
     if condition is None or condition.op.name != ("ne" if simple.stays_if_true else "eq"):
         return None
@@ -136,7 +136,7 @@ def _counted_at_run_time(simple: _Simple, log: Log) -> Kernel | None:
     goes_on, is_below = (build("lt", type_, x, count) for x in (build("add", type_, counter, 1), counter))
     kernel, claims = _with_counter(simple, counter, goes_on, [is_below])
     log.append(
-        Step("counter", "a loop counts its trips", [holds(build("lt", type_, 0, count), guards), *claims])
+        Edit("counter", "a loop counts its trips", [holds(build("lt", type_, 0, count), guards), *claims])
     )
     return kernel
 
@@ -144,7 +144,7 @@ def _counted_at_run_time(simple: _Simple, log: Log) -> Kernel | None:
 def _with_counter(
     simple: _Simple, counter: Expr, goes_on: Expr, known: list[Expr]
 ) -> tuple[Kernel, list[Claim]]:
-    """The loop with that counter and test, and what must be true for that, given what is `known` in each trip."""
+    """The loop with that counter and test, and the claims for that, given what is `known` in each trip."""
     header, lines = simple.loop.header, _in_steps(simple, counter)
     zero, following = number(0, counter.type), build("add", counter.type, counter, 1)
     claims = [Claim(substitute([simple.goes_on], lines)[0], goes_on, known)]
@@ -201,7 +201,7 @@ def _repeated(simple: _Simple, factor: int, log: Log) -> Kernel:
             ],
             images,
         )
-        notes |= carried(kernel.notes, lambda x, images=images: images.get(x, x))  # type: ignore[misc]
+        notes |= carried(kernel.notes, images)
         for label in inside:
             block = replace(kernel.blocks[label], phis=()) if label == header else kernel.blocks[label]
             block = block.mapped(images.__getitem__).entered_from(labels)
@@ -212,7 +212,7 @@ def _repeated(simple: _Simple, factor: int, log: Log) -> Kernel:
         blocks[labels[simple.latch]] = replace(blocks[labels[simple.latch]], exit=exit_)
         claims.append(Claim(images[simple.goes_on], goes_on) if is_last else holds(images[simple.goes_on]))
         carried_over = {phi.leaf: images[phi.value_from(simple.latch)] for phi in phis}
-    log.append(Step("unroll", f"a loop makes {factor} trips in one", claims))
+    log.append(Edit("unroll", f"a loop makes {factor} trips in one", claims))
 
     latch = labels[simple.latch]
     starts = {counter: number(0, u32)} | {phi.leaf: phi.value_from(simple.before) for phi in phis}

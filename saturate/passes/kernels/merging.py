@@ -1,4 +1,4 @@
-"""Merges neighbouring accesses. No byte is touched that wasn't, and no access passes one that it may depend on.
+"""Merges neighbouring accesses. No other byte is touched, and no access passes one that it may depend on.
 
 llc merges them too, but only after extraction, which then can't take the bytes straight from their word.
 """
@@ -11,11 +11,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from saturate.ir.expr import Expr
-from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, Value, numbers
+from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, numbers
 from saturate.ir.signless import build, convert
 from saturate.ir.types import u16, u32
 from saturate.passes.kernels.addressing import Offsets
-from saturate.passes.kernels.steps import Claim, Log, Step, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log, counted
 
 SIZES = (16, 12, 8, 4, 2)
 
@@ -38,14 +38,14 @@ def merged(kernel: Kernel, log: Log) -> Kernel:
                 merging.merge(run, group)
     if not merging.changed:
         return kernel
-    log.append(Step("merge", f"merged {counted(len(merging.changed), 'access', 'accesses')}", merging.claims))
+    log.append(Edit("merge", f"merged {counted(len(merging.changed), 'access', 'accesses')}", merging.claims))
     return kernel.with_effects(lambda _, effect: merging.changed.get(effect, [effect])).substituted(
         merging.images
     )
 
 
 def _groups(effects: tuple[Effect, ...], offsets: Offsets) -> Iterator[list[_Member]]:
-    """Loads with no write among them, and stores with no other access among them. Each is in program order."""
+    """Loads with no write among them, and stores with no other access among them, in program order."""
     groups = defaultdict[tuple[object, ...], list[_Member]](list)
     for effect in effects:
         key, sum_ = None, offsets.form(effect.pointer.parts[1]) if effect.is_access else None
@@ -118,7 +118,7 @@ class _Merging:
         words += [
             convert(reduce(lambda a, b: build("or", u32, a, b), x), u32, type_) for x in pieces.values()
         ]
-        pointer, location = Value(kept.effect.pointer.type, (base, offset)), kept.effect.location
+        pointer, location = KernelValue(kept.effect.pointer.type, (base, offset)), kept.effect.location
         self.changed[kept.effect] = [
             replace(
                 kept.effect,

@@ -11,7 +11,7 @@ from saturate.ir.kernel.skeleton import Block, Effect, Exit, Kernel, is_handle, 
 from saturate.ir.signless import build, convert
 from saturate.ir.text.printer import describe
 from saturate.ir.types import u32, u64
-from saturate.passes.kernels.steps import Log, Step, in_range_of
+from saturate.passes.kernels.steps import Edit, Log, in_range_of
 
 type Widths = Mapping[Expr, int]
 """By uniform value, the bits that it must fit."""
@@ -67,6 +67,6 @@ def narrowed(kernel: Kernel, widths: Widths, fallback: str, log: Log) -> Kernel:
     blocks[other] = Block((), (Effect("other", None, (), FALLBACK, (fallback,), writes=True),), jump(entry))
     what = ", ".join(f"{describe(value, 40)} < 2**{bits}" for value, bits in widths.items())
     claims = [in_range_of(leaf, value, [test]) for value, leaf in tested.items()]
-    log.append(Step("narrow", f"a copy for {what}; the original runs otherwise", claims))
+    log.append(Edit("narrow", f"a copy for {what}; the original runs otherwise", claims))
     testing = Block((), tuple(first), Exit("br", (entry, other), test))
     return replace(kernel, blocks={names.new("test"): testing, **blocks}, notes=inside.notes)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from saturate.errors import InputError
 from saturate.passes.kernels.promises import Promises, inputs_of
 from saturate.passes.kernels.search import KernelSearch
-from saturate.passes.kernels.sizes import Sizes
+from saturate.passes.kernels.sizes import SizeWishes
 
 MOST_SINGLES = 6
 """With more values than this, those of one kind are only offered together."""
@@ -27,7 +27,7 @@ class Offer(NamedTuple):
 def offers(search: KernelSearch, cost: float) -> list[Offer]:
     """Each is priced by a search of its own. The best comes first, and none saves less than a smaller one."""
     names = {leaf: name for name, leaf in inputs_of(search.prepared[0]).items()}
-    widths = Sizes(search.prepared[0], only=names).widths()
+    widths = SizeWishes(search.prepared[0], only=names).widths()
     wishes = {name: (0, (1 << widths[leaf]) - 1) for leaf, name in names.items() if leaf in widths}
     groups = [{name: ends} for name, ends in wishes.items()]
     if len(wishes) > MOST_SINGLES:

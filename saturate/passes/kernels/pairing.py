@@ -9,7 +9,7 @@ from saturate.ir.opcode import opcode
 from saturate.ir.packed import PACKED, packed_name
 from saturate.ir.signless import build, convert, number, with_ordered_args
 from saturate.ir.types import f16, u16, u32
-from saturate.passes.kernels.steps import Claim, Log, Step, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log, counted
 
 OPERATORS = ("add", "sub", "mul", "fma")
 
@@ -83,7 +83,7 @@ class _Pairing:
             depths[node] = max((depths[x] for x in node.args), default=0) + 2 * _is_pairable(node)
             levels[depths[node] - _is_pairable(node)].append(node)
         self._stored: dict[Expr, Expr] = {}
-        """For a low half, the high half that is wanted beside it. Their depths agree, so neither needs the other."""
+        """For a low half, the high half that is wanted beside it. At equal depths neither needs the other."""
         waiting, taken = list(filter(None, map(_packed_in, nodes))), set[Expr]()
         for low, high in waiting:
             if low.op is high.op and depths[low] == depths[high] and len({low, high} - taken) == 2:
@@ -104,7 +104,8 @@ class _Pairing:
         self.images[node] = _word_of(*map(self.images.__getitem__, halves)) if halves and is_paired else image
 
     def _operands(self, low: Expr, high: Expr) -> list[Pair]:
-        return _aligned(*([self.images[x] for x in node.args] for node in (low, high)), low.op.commutative)  # type: ignore[call-arg]
+        first, second = ([self.images[x] for x in node.args] for node in (low, high))
+        return _aligned(first, second, low.op.commutative)
 
     def _pair(self, nodes: list[Expr]) -> None:
         for low in (x for x in nodes if x in self._stored):
@@ -138,5 +139,5 @@ def paired(kernel: Kernel, log: Log) -> Kernel:
     if not any(map(_is_pairable, postorder(kernel.roots))) or not (pairing := _Pairing(kernel.roots)).count:
         return kernel
     claims = [Claim(root, pairing.images[root]) for root in kernel.roots]
-    log.append(Step("pairs", f"{counted(pairing.count, 'pair')} of f16 operations at once", claims))
+    log.append(Edit("pairs", f"{counted(pairing.count, 'pair')} of f16 operations at once", claims))
     return kernel.mapped(pairing.images)

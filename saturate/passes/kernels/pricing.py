@@ -20,13 +20,13 @@ from saturate.passes.kernels.loops import with_counters
 LONG_TRIPS = 64
 
 
-class Compiled(NamedTuple):
+class Priced(NamedTuple):
     assembly: Assembly
     price: Price
     extremes: tuple[float, float]
     """Its slots if loops of unknown length make one trip, as those over a grid mostly do, and if many."""
 
-    def beats(self, other: Compiled) -> bool:
+    def beats(self, other: Priced) -> bool:
         """Cheaper, and not dearer however long its loops are, at no lower occupancy."""
         mine, theirs = self.assembly, other.assembly
         is_as_roomy = mine.occupancy >= theirs.occupancy and mine.room >= theirs.room
@@ -43,7 +43,7 @@ class Compiled(NamedTuple):
         return self.price.slots * self.extremes[0]
 
 
-type Pending = Callable[[], Compiled]
+type Pending = Callable[[], Priced]
 """Waits for LLVM, which works in the meantime. Raises UnsupportedError if it can't compile the code."""
 
 
@@ -66,14 +66,14 @@ class Pricing:
         text = back_end.later(self.module.for_pricing(self.function, body), self.processor, deadline)
 
         @cache
-        def compiled() -> Compiled:
+        def compiled() -> Priced:
             weights = _Weights(kernel) if kernel else None
             assembly = Assembly(text.result(), self.target)
             usual, *extremes = (
                 assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
                 for x in (USUAL_TRIPS, 1, LONG_TRIPS)
             )
-            return Compiled(assembly, usual, (extremes[0].slots, extremes[1].slots))
+            return Priced(assembly, usual, (extremes[0].slots, extremes[1].slots))
 
         return compiled
 

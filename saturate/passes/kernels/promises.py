@@ -13,7 +13,7 @@ type Promises = Mapping[str, tuple[int, int]]
 
 
 def inputs_of(kernel: Kernel) -> dict[str, Expr]:
-    """What a promise may name: an integer argument by its name or position, and ids such as `workgroup_id_x`."""
+    """What a promise may name: an integer argument by name or position, or an id such as `workgroup_id_x`."""
     named: dict[str, Expr] = {}
     for position, (name, value) in enumerate(kernel.arguments.items()):
         if value.type[1:].isdigit() and value.parts[0].type.is_integer and not is_handle(value.parts[0]):

@@ -8,7 +8,7 @@ from saturate.ir.kernel.skeleton import Effect, Kernel, Phi, is_handle
 from saturate.ir.sampling import bounds
 from saturate.ir.signless import build
 from saturate.passes.kernels.divisions import meaning_of
-from saturate.passes.kernels.steps import Claim, Log, Step, counted, in_range_of
+from saturate.passes.kernels.steps import Claim, Edit, Log, counted, in_range_of
 
 type Interval = tuple[int, int]
 """Of a value that is read as signed."""
@@ -113,7 +113,7 @@ def with_ranges(kernel: Kernel, log: Log) -> Kernel:
     if not images:
         return kernel
     ranged, kernel = set(images.values()), kernel.substituted(images)
-    log.append(Step("ranges", f"bounded {counted(len(images), 'value')}", _claims(kernel, ranged)))
+    log.append(Edit("ranges", f"bounded {counted(len(images), 'value')}", _claims(kernel, ranged)))
     return kernel
 
 

@@ -12,7 +12,7 @@ from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
 from saturate.formats.llvm.syntax.lexer import NEWLINE, tokenize
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.ir.expr import Expr, from_bits, substitute
-from saturate.ir.kernel.skeleton import IDS, Block, Effect, Kernel, Value, is_handle
+from saturate.ir.kernel.skeleton import IDS, Block, Effect, Kernel, KernelValue, is_handle
 from saturate.passes.kernels.addressing import total
 from saturate.passes.kernels.steps import Claim
 
@@ -29,7 +29,7 @@ def claims_about(module: KernelModule, function: LlvmFunction, meant: Kernel) ->
     function = _without_fallback(module, function, meant)
     if hazard := first_hazard(function, meant.names.prefix):
         raise Mismatch(f"`{hazard}` may be poison")
-    read, pairing = read_kernel(module, function, meant.names, meant.launch.wave), _Pairing()
+    read, pairing = read_kernel(module, function, meant.names, meant.launch.wave), _Comparison()
     if set(read.blocks) != {label_of(meant, label) for label in meant.flow.order}:
         raise Mismatch("it has other blocks")
     for mine, theirs in zip(meant.arguments.values(), read.arguments.values(), strict=True):
@@ -75,12 +75,12 @@ def _compared(block: Block) -> list[Effect]:
     return sorted(effects, key=lambda x: x.name if x.name in IDS else "~")
 
 
-class _Pairing:
+class _Comparison:
     def __init__(self) -> None:
         self._leaves: dict[Expr, Expr] = {}
-        self._operands: list[tuple[Value, Value]] = []
+        self._operands: list[tuple[KernelValue, KernelValue]] = []
 
-    def define(self, mine: Value, theirs: Value) -> None:
+    def define(self, mine: KernelValue, theirs: KernelValue) -> None:
         self._leaves |= zip(theirs.parts, mine.parts, strict=True)
 
     def pair_blocks(self, meant: Kernel, mine: Block, theirs: Block) -> None:
@@ -105,7 +105,9 @@ class _Pairing:
             is_intrinsic = effect.operands and str(effect.operands[0].parts[0].name).startswith("@llvm.")
             self._operands += list(zip(effect.operands, twin.operands, strict=True))[bool(is_intrinsic) :]
         if mine.exit.operand is not None and theirs.exit.operand is not None:
-            self._operands.append((Value("", (mine.exit.operand,)), Value("", (theirs.exit.operand,))))
+            self._operands.append(
+                (KernelValue("", (mine.exit.operand,)), KernelValue("", (theirs.exit.operand,)))
+            )
 
     def claims(self) -> Iterator[Claim]:
         parts = iter(

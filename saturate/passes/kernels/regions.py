@@ -1,4 +1,4 @@
-"""Gives large regions of a fixed grid their own copies of a kernel, in which its guards and clamps are decided.
+"""Gives large regions of a fixed grid their own copies of a kernel, where guards and clamps are decided.
 
 The interior of a stencil needs no clamps, and most workgroups of a concatenation read only one of its parts.
 """
@@ -20,7 +20,7 @@ from saturate.ir.sampling import bounds
 from saturate.ir.signless import build
 from saturate.ir.types import u32
 from saturate.passes.kernels.narrowing import before_the_test
-from saturate.passes.kernels.steps import Log, Step, in_range_of
+from saturate.passes.kernels.steps import Edit, Log, in_range_of
 
 LARGEST_AXIS = 1 << 16
 SAMPLED_ITEMS = 6
@@ -106,7 +106,7 @@ def _outcomes(kernel: Kernel, group_id: Expr, count: int) -> Iterator[Array]:
     for node in postorder(kernel.roots, values):
         if node.name is None and not node.type.is_float and known.issuperset(node.args):
             known.add(node)
-            nodes += [node] * (node.op.name in ("lt", "le", "eq", "ne", "min", "max", "abs", "sub_sat"))
+            nodes += [node] * (node.op.name in ("lt", "le", "eq", "ne", "min", "max", "abs"))
     for node in postorder(nodes, values):
         values[node] = value_of(node, values)
     for node in nodes:
@@ -127,7 +127,7 @@ def _ways(node: Expr, values: dict[Expr, Array]) -> list[Array]:
 
 
 def with_regions(kernel: Kernel, regions: list[Region], log: Log) -> Kernel:
-    """Each copy ends its waves, so the tests are plain `if`s. The other workgroups run the kernel as it is."""
+    """Each copy ends its waves, so the tests are plain `if`s. Other workgroups run the whole kernel."""
     first = before_the_test(kernel, [span.id for span in regions[0]])
     kernel = kernel.with_effects(lambda _, effect: [] if effect in first else [effect])
     whole, following, blocks = kernel, kernel.entry, dict[str, Block]()
@@ -142,7 +142,7 @@ def with_regions(kernel: Kernel, regions: list[Region], log: Log) -> Kernel:
         whole = replace(whole, notes={**copy.notes, **whole.notes}, trips={**whole.trips, **copy.trips})
         what = " and ".join(f"{span.name} in {span.low}..{span.high}" for span in region)
         claims = [in_range_of(leaves[span.id], span.id, [span.test]) for span in region]
-        log.append(Step("region", f"a copy for {what}", claims))
+        log.append(Edit("region", f"a copy for {what}", claims))
         following = label
     entry = {kernel.names.new("test"): Block((), tuple(first), jump(following))}
     return replace(whole, blocks=entry | blocks | dict(kernel.blocks))
@@ -163,6 +163,4 @@ def _copy(kernel: Kernel, replacements: dict[Expr, Expr], following: str) -> Ker
         blocks[labels[label]] = replace(block, exit=jump(end) if exit_.opcode == "ret" else exit_)
     blocks[end] = Block((), (replace(call_effect(END, None, []), writes=True),), jump(following))
     trips = {labels[header]: count for header, count in kernel.trips.items() if header in labels}
-    return replace(
-        kernel, blocks=blocks, notes=carried(kernel.notes, lambda x: images.get(x, x)), trips=trips
-    )
+    return replace(kernel, blocks=blocks, notes=carried(kernel.notes, images), trips=trips)

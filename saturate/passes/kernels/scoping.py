@@ -13,7 +13,7 @@ from saturate.ir.kernel.guards import Given, Guards
 from saturate.ir.kernel.skeleton import Block, Effect, Kernel, Phi, rebuilt, view
 from saturate.ir.text.printer import describe
 from saturate.passes.kernels.cleaning import cleaned
-from saturate.passes.kernels.steps import Log, Step, in_range_of
+from saturate.passes.kernels.steps import Edit, Log, in_range_of
 
 NEAREST = 8
 """So many of the conditions above a guard may sharpen it."""
@@ -32,7 +32,7 @@ def with_views(kernel: Kernel, log: Log) -> Kernel:
 class _Scoping:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel, self._guards = kernel, Guards(kernel)
-        self.steps: dict[Expr, Step] = {}
+        self.steps: dict[Expr, Edit] = {}
         self.notes = dict(kernel.notes)
         self._images: dict[Expr, Expr] = {}
         """What each node is, here. One that a dominator has computed stays as it was there."""
@@ -94,7 +94,7 @@ class _Scoping:
                 views.append(view(leaf, image))
                 what = f"{describe(value, 60)} lies in {low}..{high} behind its guard"
                 location = self._kernel.notes[value].location if value in self._kernel.notes else ""
-                self.steps[leaf] = Step(
+                self.steps[leaf] = Edit(
                     "guard", what, [in_range_of(leaf, value, conditions[-NEAREST:])], location
                 )
         return views

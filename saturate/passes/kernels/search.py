@@ -26,21 +26,22 @@ from saturate.passes.kernels.loops import unrolled, with_counters
 from saturate.passes.kernels.merging import merged
 from saturate.passes.kernels.narrowing import Widths, narrowed
 from saturate.passes.kernels.pairing import paired
-from saturate.passes.kernels.pricing import Compiled, Pending, Pricing
+from saturate.passes.kernels.pricing import Pending, Priced, Pricing
 from saturate.passes.kernels.promises import Promises, with_promises
 from saturate.passes.kernels.ranges import with_ranges
 from saturate.passes.kernels.regions import Region, regions_of, with_regions
+from saturate.passes.kernels.rounded import with_short_sequences
 from saturate.passes.kernels.scoping import with_views
 from saturate.passes.kernels.selecting import KernelSelecting
 from saturate.passes.kernels.shuffles import with_butterflies
-from saturate.passes.kernels.sizes import Sizes
+from saturate.passes.kernels.sizes import SizeWishes
 from saturate.passes.kernels.steps import Log
 from saturate.passes.kernels.tidying import tidied
 from saturate.passes.run import Run
 from saturate.system.deadline import OutOfTime, abandoning_at
 
 LARGE = 5000
-"""Beyond so many instructions, only the highest effort tries every plan: LLVM's time grows faster than size."""
+"""Beyond so many instructions only the highest effort tries every plan, since LLVM then takes long."""
 UNROLLED_SIZES = (600, 300)
 """The operators that an unrolled loop may have. The second is for when the first takes too many registers."""
 
@@ -61,7 +62,7 @@ class Candidate:
     run: Run
     log: Log
     body: str
-    compiled: Compiled
+    compiled: Priced
 
 
 @dataclass(eq=False)
@@ -88,7 +89,7 @@ class KernelSearch:
 
     @cached_property
     def widths(self) -> Widths:
-        return Sizes(self.prepared[0]).widths()
+        return SizeWishes(self.prepared[0]).widths()
 
     @cached_property
     def _fallback(self) -> str | None:
@@ -110,6 +111,7 @@ class KernelSearch:
         kernel = flattened(kernel, plan.guards_accesses, log)
         kernel = unrolled(kernel, plan.unrolled_size, log)
         kernel = with_cheap_divisions(with_views(kernel, log), log)
+        kernel = with_short_sequences(kernel, rulebook, log)
         kernel = paired(tidied(merged(kernel, log), rulebook, log), log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log

@@ -1,4 +1,4 @@
-"""The driver's setting for a kernel: all of its pure values in one e-graph, priced by where they are computed."""
+"""The driver's setting for a kernel: its pure values in one e-graph, priced by where they are computed."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -137,7 +137,7 @@ def _with_free_constants(kernel: Kernel) -> set[Expr]:
 
 
 def _least_of_most(graph: Graph, known: dict[int, int]) -> dict[int, int]:
-    """Extends figures from leaves to all classes: a node has its operands' most, and a class its nodes' least."""
+    """Extends figures from leaves to classes: a node has its operands' most, and a class its nodes' least."""
     nodes, has_changed = graph.distinct_nodes(), True
     while has_changed:
         has_changed = False

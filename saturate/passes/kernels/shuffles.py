@@ -8,11 +8,11 @@ import numpy as np
 from saturate.formats.llvm.kernels.calls import call_effect
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, variables
-from saturate.ir.kernel.skeleton import Effect, Kernel, Value, handle, numbers, rebuilt
+from saturate.ir.kernel.skeleton import Effect, Kernel, KernelValue, handle, numbers, rebuilt
 from saturate.ir.signless import build, number
 from saturate.ir.types import bool_, u32
 from saturate.machine.targets.model import Machine
-from saturate.passes.kernels.steps import Claim, Log, Step
+from saturate.passes.kernels.steps import Claim, Edit, Log
 
 LARGEST_GROUP = 1024
 ROW_XMASK, ALL_ROWS, SWIZZLE_KEEPS = 0x160, 0xF, 0x1F
@@ -40,7 +40,7 @@ def with_butterflies(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
             if distance and (cheaper := _exchange(effect.result, effect.operands[2], distance, machine)):
                 claim = Claim(source, build("xor", u32, lane, distance))
                 log.append(
-                    Step("butterfly", f"lanes swap at a distance of {distance}", [claim], effect.location)
+                    Edit("butterfly", f"lanes swap at a distance of {distance}", [claim], effect.location)
                 )
                 effect = replace(cheaper, lanes="differ", location=effect.location)
         yield effect
@@ -60,13 +60,15 @@ def _distance(difference: Expr, item: Expr) -> int | None:
     return int(values[0]) if len(values) == 1 else None
 
 
-def _exchange(result: Value, operand: Value, distance: int, machine: Machine) -> Effect | None:
+def _exchange(result: KernelValue, operand: KernelValue, distance: int, machine: Machine) -> Effect | None:
     in_quads = sum((k ^ distance) << 2 * k for k in range(4))
     if distance < (16 if machine.has_row_swaps else 4):
         control = [in_quads if distance < 4 else ROW_XMASK + distance, ALL_ROWS, ALL_ROWS]
         settings = [*(number(x, u32) for x in control), number(True, bool_)]
         return call_effect(
-            "amdgcn.update.dpp", result, [Value("i32", (handle("poison"),)), operand, *map(numbers, settings)]
+            "amdgcn.update.dpp",
+            result,
+            [KernelValue("i32", (handle("poison"),)), operand, *map(numbers, settings)],
         )
     if distance in (4, 8, 16):
         return call_effect(

@@ -41,7 +41,7 @@ def _magnitude(value: Expr) -> int:
     return min(facts.high, max(-facts.signed_low, facts.signed_high))
 
 
-class Sizes:
+class SizeWishes:
     def __init__(self, kernel: Kernel, only: Container[Expr] | None = None) -> None:
         """With `only`, no other value is bounded."""
         self._kernel, self._uniform, self._bounds_products = kernel, Uniformity(kernel), only is None

@@ -18,7 +18,7 @@ class Claim(NamedTuple):
     conditions: Sequence[Expr] = ()
 
 
-class Step(NamedTuple):
+class Edit(NamedTuple):
     name: str
     what: str
     claims: Sequence[Claim] = ()
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     """What it takes for granted beyond its claims."""
 
 
-type Log = list[Step]
+type Log = list[Edit]
 
 
 def holds(conclusion: Expr, conditions: Iterable[Expr] = ()) -> Claim:

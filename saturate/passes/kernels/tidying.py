@@ -6,7 +6,7 @@ from saturate.egraph.rulebook import Rulebook
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Kernel
 from saturate.passes.kernels.cleaning import cleaned
-from saturate.passes.kernels.steps import Claim, Log, Step
+from saturate.passes.kernels.steps import Claim, Edit, Log
 from saturate.rules.greedy import GreedyRewriter
 from saturate.rules.rewrite import Rewrite
 from saturate.rules.rule import Change
@@ -29,5 +29,5 @@ def tidied(kernel: Kernel, rulebook: Rulebook, log: Log) -> Kernel:
     roots = _rewriter(rulebook).run(kernel.roots, trace, images)
     claims = [Claim(old, new) for old, new in zip(kernel.roots, roots, strict=True) if old is not new]
     if claims:
-        log.append(Step("simplify", ", ".join(dict.fromkeys(change.reason for change in trace)), claims))
+        log.append(Edit("simplify", ", ".join(dict.fromkeys(change.reason for change in trace)), claims))
     return cleaned(kernel.mapped(images))

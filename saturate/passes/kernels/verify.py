@@ -11,7 +11,7 @@ from saturate.ir.expr import Expr, variables
 from saturate.ir.types import KEEPS_SUBNORMALS
 from saturate.passes.kernels.reading_back import Mismatch, claims_about
 from saturate.passes.kernels.search import Candidate
-from saturate.passes.kernels.steps import Claim, Step
+from saturate.passes.kernels.steps import Claim, Edit
 from saturate.prove import testing
 from saturate.prove.budget import Budget
 from saturate.prove.cuts import cuts, known_bits
@@ -29,7 +29,7 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
     try:
         steps = [
             *candidate.log,
-            Step("instructions", "", claims_about(module, module.functions[symbol], kernel)),
+            Edit("instructions", "", claims_about(module, module.functions[symbol], kernel)),
         ]
     except Mismatch as error:
         return Verdict(kernel.name, "refuted", f"the text is not what was chosen: {error}")
@@ -43,7 +43,7 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
     return replace(verdict, caveats=tuple(caveats))
 
 
-def _verdicts(step: Step, licences: frozenset[str], budget: Budget) -> Iterator[Verdict]:
+def _verdicts(step: Edit, licences: frozenset[str], budget: Budget) -> Iterator[Verdict]:
     values = {(x.left, x.right): None for x in step.claims if not x.conditions and x.left is not x.right}
     found = [_guarded(claim, budget.part(budget.left / 4)) for claim in step.claims if claim.conditions]
     if values:

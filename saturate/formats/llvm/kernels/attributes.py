@@ -112,9 +112,14 @@ def fast_math_flags(instruction: tree.LlvmInstruction) -> frozenset[str]:
     return FAST_MATH if "fast" in instruction.flags else FAST_MATH.intersection(instruction.flags)
 
 
+def callee_of(instruction: tree.LlvmInstruction) -> str:
+    """As in `@llvm.fma.f32`; empty for what is no call of a named function."""
+    return getattr(instruction.call.callee, "name", "") if instruction.call else ""
+
+
 def call_attributes(module: tree.LlvmModule, instruction: tree.LlvmInstruction) -> LlvmKeywords:
     """Those of a call and of what it calls."""
-    callee = module.by_name.get(getattr(instruction.operands[0], "name", ""))
+    callee = module.by_name.get(callee_of(instruction))
     declared = callee.attributes.entries if isinstance(callee, tree.LlvmFunction) else ()
     return attributes_of(module, LlvmKeywords((*instruction.flags.entries, *declared)))
 

@@ -90,10 +90,8 @@ class KernelModule(VerifiedModule):
         After a second `ret`, llc would keep a flag and test it.
         """
         for instruction in (x for block in kernel.blocks for x in block.instructions):
-            callee = instruction.call and getattr(instruction.call.callee, "name", "")
-            if instruction.opcode in ("alloca", "unreachable") or not (
-                callee is None or callee.startswith("@llvm.")
-            ):
+            is_foreign = instruction.call and not attributes.callee_of(instruction).startswith("@llvm.")
+            if is_foreign or instruction.opcode in ("alloca", "unreachable"):
                 return None
         done = f"{self.prefix}done"
         body = re.sub(r"(?m)^  ret void", f"  br label {done}", self.body(kernel))

@@ -11,7 +11,7 @@ from saturate.formats.llvm.pure import PureInstructions, ScalarList
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.tree import LlvmType, LlvmValue
 from saturate.ir.expr import Expr, cast
-from saturate.ir.kernel.skeleton import INDEX_TYPES, Names, Value, handle
+from saturate.ir.kernel.skeleton import INDEX_TYPES, FreshNames, KernelValue, handle
 from saturate.ir.signless import number
 from saturate.ir.types import DType, u32
 
@@ -34,7 +34,7 @@ def is_numeric(type_: LlvmType) -> bool:
 
 
 class Operands(PureInstructions):
-    def __init__(self, module: VerifiedModule, names: Names) -> None:
+    def __init__(self, module: VerifiedModule, names: FreshNames) -> None:
         super().__init__(module)
         self.names = names
         self.values: dict[str, ScalarList] = {}
@@ -67,28 +67,30 @@ class Operands(PureInstructions):
         is_in_words = 8 <= element.bits < 32 and bits % 32 == 0
         return [u32] * (bits // 32) if is_in_words else [element.dtype] * sized.count
 
-    def operand(self, value: LlvmValue) -> Value:
+    def operand(self, value: LlvmValue) -> KernelValue:
         """The value as the skeleton takes it."""
         try:
             scalars = self._get(value)
         except UnsupportedError:  # a constant expression
-            return Value(value.type.text, (handle(self.spellings[id(value)]),))
+            return KernelValue(value.type.text, (handle(self.spellings[id(value)]),))
         if isinstance(scalars[0], Opaque):
-            return Value(value.type.text, scalars[0].parts)
+            return KernelValue(value.type.text, scalars[0].parts)
         if len(parts := self._parts(value.type)) != len(scalars):
             words = self.sized(LlvmType(f"<{len(parts)} x i32>", "vector", (LlvmType("i32", "integer"),)))
             scalars = arithmetic.regroup(scalars, self._type(value).element.bits, words)
-        return Value(value.type.text, tuple(scalars))
+        return KernelValue(value.type.text, tuple(scalars))
 
-    def result(self, name: str, stem: str, type_: LlvmType, bounds: tuple[int, int] | None = None) -> Value:
+    def result(
+        self, name: str, stem: str, type_: LlvmType, bounds: tuple[int, int] | None = None
+    ) -> KernelValue:
         """New leaves for a local that the skeleton defines."""
         if not is_numeric(type_):
             self.values[name] = [self.opaque(type_, leaf := handle(self.names.new()))]
-            return Value(type_.text, (leaf,))
+            return KernelValue(type_.text, (leaf,))
         is_bounded = type_.kind == "integer" and type_.text != "i1"
         leaves = [self.names.leaf(stem, part, bounds if is_bounded else None) for part in self._parts(type_)]
         self.define(name, type_, [cast(leaf, leaf.type.signless) for leaf in leaves])
-        return Value(type_.text, tuple(leaves))
+        return KernelValue(type_.text, tuple(leaves))
 
     def define(self, name: str, type_: LlvmType, parts: list[Expr]) -> None:
         sized = self.sized(type_)

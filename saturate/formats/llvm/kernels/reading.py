@@ -25,14 +25,14 @@ from saturate.ir.kernel.skeleton import (
     Block,
     Effect,
     Exit,
+    FreshNames,
     Kernel,
+    KernelValue,
     Kind,
     Lanes,
     Launch,
-    Names,
     Note,
     Phi,
-    Value,
     handle,
     id_name,
     is_handle,
@@ -46,18 +46,20 @@ MAX_CONDITIONS = 6
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 _ARGUMENT_POINTERS = ("amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr")
 _MOVES = ("select", "bitcast", "freeze", "extractelement", "insertelement", "shufflevector")
-_LEFT_TO_LLVM = ("sqrt", "sin", "log2", "round", "copysign", "canonicalize", "is.fpclass", "ctlz", "cttz")
-_LEFT_TO_LLVM += ("minimum", "maximum", "minimumnum", "maximumnum", "fptosi.sat", "fptoui.sat")
+_LEFT_TO_LLVM = {"sqrt", "sin", "log2", "round", "copysign", "canonicalize", "is.fpclass", "ctlz", "cttz"}
+_LEFT_TO_LLVM |= {"minimum", "maximum", "minimumnum", "maximumnum", "fptosi.sat", "fptoui.sat"}
 """LLVM has an instruction or a careful sequence for each, which their spelled-out meanings would hide."""
 
 
-def read_kernel(module: VerifiedModule, function: tree.LlvmFunction, names: Names, wave: int) -> Kernel:
+def read_kernel(module: VerifiedModule, function: tree.LlvmFunction, names: FreshNames, wave: int) -> Kernel:
     """Raises UnsupportedError for control flow that has no skeleton, such as `invoke`."""
     return KernelReader(module, names, function, wave).kernel()
 
 
 class KernelReader(Operands):
-    def __init__(self, module: VerifiedModule, names: Names, function: tree.LlvmFunction, wave: int) -> None:
+    def __init__(
+        self, module: VerifiedModule, names: FreshNames, function: tree.LlvmFunction, wave: int
+    ) -> None:
         super().__init__(module, names)
         self._launch = Launch(
             wave, attributes.group_size(module.tree, function), attributes.flushes(module.tree, function)
@@ -142,9 +144,9 @@ class KernelReader(Operands):
     def _exit(self, instruction: LlvmInstruction) -> Exit:
         opcode, operands, targets = instruction.opcode, instruction.operands, tuple(instruction.labels)
         attachments = _attachments(instruction)
-        if opcode == "ret" or opcode == "unreachable":
+        if opcode in ("ret", "unreachable"):
             return Exit(opcode, attachments=attachments)
-        if opcode != "br" and opcode != "switch":
+        if opcode not in ("br", "switch"):
             raise UnsupportedError(f"it has the instruction {opcode}")
         if len(operands) == 1:
             return Exit(opcode, targets, attachments=attachments)
@@ -173,9 +175,8 @@ class KernelReader(Operands):
         return True
 
     def _name(self, instruction: LlvmInstruction) -> str:
-        callee = instruction.call and getattr(instruction.call.callee, "name", "")
-        is_intrinsic = callee and callee.startswith("@llvm.")
-        return (is_intrinsic and intrinsics.stem(str(callee), [])) or instruction.opcode
+        callee = attributes.callee_of(instruction)
+        return (callee.startswith("@llvm.") and intrinsics.stem(callee, [])) or instruction.opcode
 
     def _computed(self, instruction: LlvmInstruction) -> ScalarList:
         name, flags = self._name(instruction), attributes.fast_math_flags(instruction)
@@ -376,7 +377,7 @@ class KernelReader(Operands):
             if isinstance(operand, tree.LocalName) or (is_number and is_numeric(operand.type)):
                 operands.append(self.operand(operand))
             else:
-                operands.append(Value(operand.type.text, (handle(text[span]),)))
+                operands.append(KernelValue(operand.type.text, (handle(text[span]),)))
             start = span.stop
         pieces.append(text[start : instruction.span.stop])
         result = (

@@ -10,7 +10,7 @@ from saturate.ir.kernel.skeleton import (
     Effect,
     Exit,
     Kernel,
-    Value,
+    KernelValue,
     is_handle,
     numbers,
     spelled,
@@ -30,10 +30,10 @@ def label_of(kernel: Kernel, label: str) -> str:
 
 def body_of(kernel: Kernel) -> str:
     """What stands between the function's braces."""
-    return _Writer(kernel).body()
+    return _KernelWriter(kernel).body()
 
 
-class _Writer(InstructionWriter):
+class _KernelWriter(InstructionWriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(is_for_amd=True)
         self._kernel, self._count, self._location = kernel, 0, ""
@@ -129,7 +129,7 @@ class _Writer(InstructionWriter):
                 return f"call {promise}i32 @llvm.{effect.name}()"
         return "".join(x for pair in zip(effect.text, [*operands, ""], strict=True) for x in pair)
 
-    def _packed(self, value: Value) -> str:
+    def _packed(self, value: KernelValue) -> str:
         """The name of the value, from its parts."""
         first, *rest = value.parts
         if is_handle(first):
@@ -142,8 +142,8 @@ class _Writer(InstructionWriter):
             text = self.add(f"insertelement {own} {text}, {spelled(part.type)} {self.value(part)}, i32 {k}")
         return text if own == value.type else self.add(f"bitcast {own} {text} to {value.type}")
 
-    def _offset(self, pointer: Value, offset: Expr) -> str:
-        """llc finds a 32-bit offset only if it is extended in the block of the access. So it must not move."""
+    def _offset(self, pointer: KernelValue, offset: Expr) -> str:
+        """llc finds a 32-bit offset only if it is extended in the access's block, so that must not move."""
         index, text = INDEX_TYPES[pointer.space or 0], self.value(offset)
         if offset.type.bits < index.bits:
             text = self._once(f"zext i32 {self._once(hiding('i32', text))} to i64")
@@ -154,7 +154,7 @@ class _Writer(InstructionWriter):
             self._in_block[instruction] = self.add(instruction)
         return self._in_block[instruction]
 
-    def _unpack(self, value: Value, text: str) -> None:
+    def _unpack(self, value: KernelValue, text: str) -> None:
         """Names the parts of a result."""
         if not is_handle(value.parts[0]) and (own := numbers(*value.parts).type) != value.type:
             text = self.add(f"bitcast {value.type} {text} to {own}")

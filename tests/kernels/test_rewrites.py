@@ -1,0 +1,210 @@
+"""What each pass does to a small kernel, and where it must hold back."""
+
+import re
+
+import pytest
+from kernels.cpu import assert_same
+
+import saturate as sat
+
+HEAD = """target triple = "amdgcn-amd-amdhsa"
+define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) #0 !reqd_work_group_size !0 {
+entry:
+  %group = call noundef range(i32 0, 64) i32 @llvm.amdgcn.workgroup.id.x()
+  %item = call i32 @llvm.amdgcn.workitem.id.x()
+  %first = shl i32 %group, 6
+  %i = add i32 %first, %item
+  %to = getelementptr i32, ptr addrspace(1) %out, i32 %i
+  %from = getelementptr i32, ptr addrspace(1) %in, i32 %i
+"""
+TAIL = """
+  ret void
+}
+attributes #0 = { "target-cpu"="gfx1100" "amdgpu-flat-work-group-size"="64,64" }
+!0 = !{i32 64, i32 1, i32 1}
+"""
+
+
+def optimized(body, sizes=(37,), element="u32", **options):
+    """The result, once it has run like the input for each `n` and is proved."""
+    text = HEAD + body.replace("ptr %", "ptr addrspace(1) %") + TAIL
+    result = sat.optimize_kernel(text, **options)
+    buffers = [{"buffer": element, "count": 1 << 16, "fill": "bits" if element == "u32" else "normal"}] * 2
+    for n in sizes:
+        arguments = [*buffers, {"scalar": "i32", "value": n}]
+        launch = {"grid": [64, 1, 1], "block": [64, 1, 1], "shared_bytes": 0, "args": arguments}
+        assert_same(text, result.code, launch, groups=[0, 1, 20, 31, 32, 63], edges=True)
+    assert result.verify().status == "proved"
+    return result
+
+
+def count(result, mnemonic):
+    return len(re.findall(rf"^\t{mnemonic}", result.kernels[0].asm, re.MULTILINE))
+
+
+DIVISION = "%q = sdiv i32 %i, %n\n store i32 %q, ptr %to"
+
+
+def test_sizes_are_tested_once_and_the_original_is_the_fallback():
+    result = optimized(DIVISION, sizes=(1, 37, (1 << 23) - 1, 1 << 23, -5))
+    assert {"narrow", "small_quotient"} <= {*result.explain().rules}
+    assert "sdiv" in result.code
+    assert result.cost < 0.7 * result.baseline_cost
+
+
+def test_a_promise_saves_the_test_and_what_its_offer_said():
+    [offer] = optimized(DIVISION).kernels[0].offers
+    promised = optimized(DIVISION, assume=offer.assume)
+    assert (promised.cost, list(offer.assume)) == (offer.cost, ["n"])
+    assert "sdiv" not in promised.code
+    assert "it assumes n=0.." in str(promised.verify())
+
+
+def test_a_fact_from_a_guard_stays_behind_it():
+    result = optimized(
+        """%x = load i32, ptr %from
+        %small = icmp ult i32 %x, 1000
+        br i1 %small, label %inside, label %after
+        inside: %near = udiv i32 %x, 7
+        store volatile i32 %near, ptr %from
+        br label %after
+        after: %far = udiv i32 %x, 7
+        store i32 %far, ptr %to"""
+    )
+    assert "guard" in result.explain().rules
+    assert result.cost < result.baseline_cost
+
+
+@pytest.mark.parametrize(("stated", "is_narrow"), [("call void @llvm.assume(i1 %small)", True), ("", False)])
+def test_an_assumption_narrows_a_division(stated, is_narrow):
+    body = f"""%wide = load i32, ptr %from
+        %x = urem i32 %wide, 900
+        store i32 %x, ptr %to
+        %y = load volatile i32, ptr %to
+        %small = icmp ult i32 %y, 1000
+        {stated}
+        %q = udiv i32 %y, 7
+        store i32 %q, ptr %from"""
+    assert ("guard" in optimized(body).explain().rules) == is_narrow
+
+
+def test_an_overflow_that_only_gives_unused_poison_promises_nothing():
+    result = optimized(
+        """%x = load i32, ptr %from
+        %twice = shl nuw i32 %x, 20
+        %fits = icmp ult i32 %x, 4096
+        %chosen = select i1 %fits, i32 %twice, i32 0
+        %q = udiv i32 %x, 3
+        %sum = add i32 %q, %chosen
+        store i32 %sum, ptr %to"""
+    )
+    assert "guard" not in result.explain().rules
+
+
+def test_guarded_loads_lose_their_branches():
+    body, last = "", "entry"
+    for k in range(4):
+        body += f"""%lane{k} = urem i32 %i, {k + 3}
+        %ok{k} = icmp ne i32 %lane{k}, 0
+        br i1 %ok{k}, label %read{k}, label %done{k}
+        read{k}: %at{k} = getelementptr i32, ptr %from, i32 {100 * k - 1}
+        %got{k} = load i32, ptr %at{k}
+        br label %done{k}
+        done{k}: %x{k} = phi i32 [ %got{k}, %read{k} ], [ 0, %{last} ]
+        """
+        last = f"done{k}"
+    result = optimized(
+        body + "%a = xor i32 %x0, %x1\n%b = xor i32 %x2, %x3\n%c = add i32 %a, %b\nstore i32 %c, ptr %to"
+    )
+    assert (count(result, "buffer_load"), count(result, "s_cbranch")) == (4, 0)
+
+
+@pytest.mark.parametrize(("between", "loads"), [("", 1), ("store i32 5, ptr %to", 2)])
+def test_loads_merge_unless_a_store_may_change_them(between, loads):
+    result = optimized(
+        f"""%a = load i8, ptr %from
+        {between}
+        %next = getelementptr i8, ptr %from, i32 1
+        %b = load i8, ptr %next
+        %x = zext i8 %a to i32
+        %y = zext i8 %b to i32
+        %z = mul i32 %x, %y
+        store i32 %z, ptr %to"""
+    )
+    assert count(result, "global_load") == loads
+
+
+def test_regions_of_the_grid_get_their_own_copies():
+    result = optimized(
+        """%low = icmp ult i32 %i, 2000
+        %j = call i32 @llvm.umin.i32(i32 %i, i32 1999)
+        %k = call i32 @llvm.umax.i32(i32 %i, i32 2000)
+        %p = getelementptr i32, ptr %in, i32 %j
+        %q = getelementptr i32, ptr %in, i32 %k
+        br i1 %low, label %left, label %right
+        left: %a = load volatile i32, ptr %p
+        br label %done
+        right: %b = load volatile i32, ptr %q
+        br label %done
+        done: %x = phi i32 [ %a, %left ], [ %b, %right ]
+        store i32 %x, ptr %to"""
+    )
+    copies = [x.what for x in result.explain().changes if x.name == "region"]
+    assert sorted(copies) == ["a copy for workgroup_id_x in 0..30", "a copy for workgroup_id_x in 32..63"]
+
+
+def test_a_counted_loop_is_unrolled_and_its_offsets_become_constants():
+    result = optimized(
+        """br label %loop
+        loop: %k = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %sum = phi i32 [ 0, %entry ], [ %more, %loop ]
+        %at = getelementptr i32, ptr %from, i32 %k
+        %x = load i32, ptr %at
+        %more = add i32 %sum, %x
+        %next = add i32 %k, 64
+        %again = icmp ult i32 %next, 512
+        br i1 %again, label %loop, label %done
+        done: store i32 %more, ptr %to"""
+    )
+    assert (count(result, "global_load"), count(result, "s_cbranch"), count(result, "v_add_co")) == (8, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "fused"), [(("contract", "contract"), 1), (("", "contract"), 0), (("", ""), 0)]
+)
+def test_a_product_fuses_only_if_both_instructions_allow_it(flags, fused):
+    result = optimized(
+        f"""%x = load float, ptr %from
+        %y = load float, ptr %to
+        %product = fmul {flags[0]} float %x, %y
+        %sum = fadd {flags[1]} float %product, %x
+        store float %sum, ptr %to
+        %seventh = udiv i32 %i, 7
+        store i32 %seventh, ptr %from""",
+        element="f32",
+    )
+    assert result.cost < result.baseline_cost
+    assert count(result, "v_fma") == fused
+
+
+@pytest.mark.parametrize(
+    ("operand", "steps"), [("uitofp i8 %byte to float", 0), ("load float, ptr %from", 1)]
+)
+def test_a_rounded_quotient_is_shortened_only_where_its_range_allows(operand, steps):
+    body = f"%byte = load i8, ptr %from\n%x = {operand}\n%q = fdiv float %x, 255.0\nstore float %q, ptr %to"
+    assert count(optimized(body, element="f32"), "v_div_fixup") == steps
+
+
+def test_a_zero_divisor_is_never_reached_before_its_guard():
+    result = optimized(
+        """%x = load i32, ptr %from
+        %d = and i32 %x, 1
+        %ok = icmp ne i32 %d, 0
+        br i1 %ok, label %divide, label %done
+        divide: %by = mul i32 %d, %n
+        %q = udiv i32 %x, %by
+        br label %done
+        done: %r = phi i32 [ %q, %divide ], [ 0, %entry ]
+        store i32 %r, ptr %to"""
+    )
+    assert count(result, "s_cbranch") >= 1
