@@ -155,7 +155,7 @@ class BitProvenance(Computed):
             yield _union(fields)
         if len(fields) > 2:
             low, high = (self._fields(half + (ZERO,) * 16) for half in (bits[:16], bits[16:]))
-            if low and high:
+            if low and high and max(len(low), len(high)) <= size:
                 yield build("or", u32, _union(low), build("shl", u32, _union(high), 16))
         if self._has("reverse_bits") and (mirrored := self._mirrored(bits)) is not None:
             yield mirrored

@@ -64,6 +64,8 @@ MAX = Effort(
     iterations=8, growth=5, spare_nodes=3000, breadth=6, spare_work=3000, work=4.0, builds_on=DEFAULT
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
+FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, work=0.1)}
+"""Where it differs. What more search would gain there is less than what llc's own choices vary by."""
 
 
 def effort_named(name: str) -> Effort:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from saturate.egraph.computing import ComputedRewrites
 from saturate.egraph.rulebook import Rulebook
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.types import u8, u32
+from saturate.ir.signless import convert
+from saturate.ir.types import u8, u32, u64
 from saturate.machine import convention
 from saturate.passes.driver import Draft
 from saturate.rules.rule import Change
@@ -48,7 +49,18 @@ def _expanded(roots: list[Expr], rulebook: Rulebook, trace: list[Change]) -> Dra
         if change.stage == "expand" or (change.stage == "simplify" and _is_wide(change.before))
     ]
     words = [change.after for change in equalities if change.after.type.bits <= 32]
-    return Draft(roots, [*roots, *words], equalities, trace + changes)
+    return Draft(roots, [*roots, *words], equalities + _low_words(roots), trace + changes)
+
+
+def _low_words(roots: list[Expr]) -> list[Change]:
+    """Where both words of a product are wanted, one instruction may give them. No rule's left side shows that."""
+    nodes = postorder(roots)
+    products = {frozenset(x.args): x for x in nodes if x.op.name == "mul" and x.type is u32}
+    return [
+        Change("low_word_of_product", products[factors], convert(node, u64, u32))
+        for node in nodes
+        if node.op.name.endswith("mul_wide") and (factors := frozenset(node.args)) in products
+    ]
 
 
 def _is_wide(node: Expr) -> bool:

@@ -26,13 +26,16 @@ class Priced(NamedTuple):
     extremes: tuple[float, float]
     """Its slots if loops of unknown length make one trip, as those over a grid mostly do, and if many."""
 
+    doubt: float = 1
+    """Its slots count so many times, if they rest on guesses that the input's don't."""
+
     def beats(self, other: Priced) -> bool:
         """Cheaper, and not dearer however long its loops are, at no lower occupancy."""
         mine, theirs = self.assembly, other.assembly
         is_as_roomy = mine.occupancy >= theirs.occupancy and mine.room >= theirs.room
         is_never_dearer = all(a <= b for a, b in zip(self.extremes, other.extremes, strict=True))
         return (
-            self.price.slots < other.price.slots
+            self.price.slots * self.doubt < other.price.slots
             and is_never_dearer
             and is_as_roomy
             and mine.scratch <= theirs.scratch
@@ -40,7 +43,7 @@ class Priced(NamedTuple):
 
     @property
     def rank(self) -> float:
-        return self.price.slots * self.extremes[0]
+        return self.price.slots * self.extremes[0] * self.doubt**2
 
 
 type Pending = Callable[[], Priced]

@@ -13,7 +13,7 @@ from saturate.formats.llvm.kernels.writing import body_of
 from saturate.ir.kernel.skeleton import Kernel
 from saturate.machine.targets.target import Target
 from saturate.passes import driver
-from saturate.passes.effort import FAST, Effort
+from saturate.passes.effort import FAST, FOR_KERNELS, Effort
 from saturate.passes.kernels.addressing import with_split_addresses
 from saturate.passes.kernels.buffers import with_buffers
 from saturate.passes.kernels.cleaning import cleaned, with_offset_phis
@@ -42,6 +42,8 @@ from saturate.system.deadline import OutOfTime, abandoning_at
 
 LARGE = 5000
 """Beyond so many instructions only the highest effort tries every plan, since LLVM then takes long."""
+GUESSING, DOUBT = ("narrow", "region", "flatten"), 1.03
+"""What these passes gain depends on which way branches go, so they must gain that much."""
 UNROLLED_SIZES = (600, 300)
 """The operators that an unrolled loop may have. The second is for when the first takes too many registers."""
 
@@ -129,11 +131,14 @@ class KernelSearch:
             body = body_of(setting.result(run, has_fences))
             return body, self.pricing.of(body, setting.kernel, self.deadline)
 
+        doubt = DOUBT if any(edit.name in GUESSING for edit in log) else 1
         versions = map(started, (True, False))
         with suppress(UnsupportedError):  # it can't be written
             for body, pending in list(versions) if effort.iterations else versions:
                 with suppress(UnsupportedError):
-                    self.candidates.append(Candidate(plan, setting, run, log, body, pending()))
+                    self.candidates.append(
+                        Candidate(plan, setting, run, log, body, pending()._replace(doubt=doubt))
+                    )
                     if not effort.iterations:
                         break
 
@@ -173,7 +178,7 @@ class KernelSearch:
             if not self._best_plan.unrolled_size:
                 self._try_instead(unrolled_size=size)
         for effort in filter(None, [self.effort.builds_on, self.effort]):
-            self._try(self._best_plan, effort)
+            self._try(self._best_plan, FOR_KERNELS.get(effort, effort))
 
     def _rank(self, candidate: Candidate) -> tuple[bool, float]:
         return not candidate.compiled.beats(self.baseline()), candidate.compiled.rank

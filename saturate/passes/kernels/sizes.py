@@ -195,16 +195,20 @@ class SizeWishes:
         return limit is not None
 
     def _shares(self, kind: str, parts: list[Expr], limit: float) -> list[tuple[Expr, float]]:
-        """What is left beyond their usual sizes goes to the open parts alike."""
-        sizes = [self._least[x] for x in parts if self._is_open[x]]
-        fixed = [self._least[x] for x in parts if not self._is_open[x]]
+        """A part that is small enough by its nature needs no test. The others share what is left."""
         if kind == "max":
             return [(x, limit) for x in parts]
+        sizes, combined = [self._least[x] for x in parts], _COMBINED[kind]
+        tested = [k for k, x in enumerate(parts) if self._is_open[x]]
+        for k in sorted(tested, key=lambda k: _magnitude(parts[k])):
+            if combined(untested := [*sizes[:k], _magnitude(parts[k]), *sizes[k + 1 :]]) <= limit:
+                sizes = untested
+                tested.remove(k)
         if kind == "sum":
-            slack = (limit - sum(fixed)) / max(sum(sizes), 1)
+            slack = 1 + (limit - sum(sizes)) / max(sum(sizes[k] for k in tested), 1)
         else:
-            slack = (limit / max(math.prod(sizes + fixed), 1)) ** (1 / len(sizes))
-        return [(x, self._least[x] * max(slack, 1)) for x in parts]
+            slack = (limit / max(math.prod(sizes), 1)) ** (1 / max(len(tested), 1))
+        return [(parts[k], sizes[k] * max(slack, 1)) for k in tested]
 
     def _wish_for_operator(self, node: Expr) -> None:
         name, type_ = node.op.name, node.op.operands[-1] if node.args else node.type
