@@ -66,11 +66,12 @@ class Given:
         bounded: dict[Expr, Bits] = {}
         parts = [part for condition in self._conditions for part in clauses(condition, True)]
         for depth in (0, DEPTH):  # a bound may sharpen one that came before it
+            bits = partial(self._carried, bounded, {}, depth)
             for clause, holds in parts:
-                bits = partial(self._carried, bounded, {}, depth)
                 found = [(clause, bool_, holds, holds), *bounds(clause, holds, bits)]
                 for value, _, low, high in (*found, *(_differences(clause, bits) if holds else ())):
-                    width, facts = value.type.bits, bits(value)
+                    width, facts = value.type.bits, bounded.get(value) or self._known(value)
+                    assert isinstance(facts, Bits)
                     if low <= high and _overlaps(facts, narrower := integers.within(width, (low, high))):
                         bounded[value] = integers.meet(facts, narrower, width)
         return bounded

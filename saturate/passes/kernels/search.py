@@ -149,29 +149,19 @@ class KernelSearch:
     def _best_plan(self) -> Plan:
         return min(self.candidates, key=self._rank).plan if self.candidates else Plan()
 
-    @cached_property
-    def _is_large(self) -> bool:
-        size = sum(len(block.instructions) for block in self.pricing.function.blocks)
-        return size > LARGE and not self.effort.builds_on
-
-    @property
-    def _is_brief(self) -> bool:
-        return self._is_large or not self.effort.iterations
-
     def _did(self, name: str) -> bool:
         return any(step.name == name and step.what for x in self.candidates for step in x.log)
 
     def _search(self) -> None:
         """Settles one choice after the other with the quick extractor, and then gives the best its effort."""
         self._try(Plan())
-        if self._is_brief and any(x.compiled.beats(self.baseline()) for x in self.candidates):
+        size = sum(len(block.instructions) for block in self.pricing.function.blocks)
+        if not self.effort.iterations or (size > LARGE and not self.effort.builds_on):
             return
-        if self._did("narrow") and not self._is_large:
+        if self._did("narrow"):
             self._try_instead(narrows=False)
         if self._did("buffers"):
             self._try_instead(guards_accesses=False)
-        if self._is_brief:
-            return
         if self._regions:
             self._try_instead(has_regions=True)
         for size in UNROLLED_SIZES if self.prepared[0].trips else ():

@@ -127,6 +127,8 @@ class SizeWishes:
             return self._definitions.get(node)
         if name in ("add", "sub", "or", "xor", "neg", "not"):
             return "sum", args, []
+        if name == "min" and len(early := [x for x in args if self._is_early.get(x)]) == 1:
+            return "max", early, [x for x in args if x is not early[0]]
         if name in ("max", "abs", "cast", "select", "min"):
             return "max", args[name == "select" :], []
         if name == "mul" or (name in ("shl", "shr", "div", "floordiv") and args[1].bits):
