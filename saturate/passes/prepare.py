@@ -53,7 +53,7 @@ def _expanded(roots: list[Expr], rulebook: Rulebook, trace: list[Change]) -> Dra
 
 
 def _low_words(roots: list[Expr]) -> list[Change]:
-    """Where both words of a product are wanted, one instruction may give them. No rule's left side shows that."""
+    """One instruction may give both words of a product. No rule's left side shows that both are wanted."""
     nodes = postorder(roots)
     products = {frozenset(x.args): x for x in nodes if x.op.name == "mul" and x.type is u32}
     return [

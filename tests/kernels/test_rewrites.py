@@ -8,7 +8,8 @@ from kernels.cpu import assert_same
 import saturate as sat
 
 HEAD = """target triple = "amdgcn-amd-amdhsa"
-define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) #0 !reqd_work_group_size !0 {
+define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) #0
+    !reqd_work_group_size !0 {
 entry:
   %group = call noundef range(i32 0, 64) i32 @llvm.amdgcn.workgroup.id.x()
   %item = call i32 @llvm.amdgcn.workitem.id.x()

@@ -90,3 +90,9 @@ def test_agx_balances_its_pipes():
 def test_f64_on_agx_is_refused():
     with pytest.raises(sat.UnsupportedError, match="agx has no f64"):
         sat.optimize(sat.var("x", sat.f64) + 1, "agx")
+
+
+def test_both_words_of_a_product_come_from_one_multiply():
+    x = sat.var("x", sat.u32)
+    result = sat.optimize([sat.mulhi(x, 0xD2511F53), x * 0xD2511F53], "rdna3")
+    assert (result.cost, result.verify().status) == (4, "proved")
