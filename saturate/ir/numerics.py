@@ -114,7 +114,8 @@ def fma(a: Array, b: Array, c: Array) -> Array:
     virtual = total - product
     lost = (product - (total - virtual)) + (addend - virtual)
     to_odd = np.isfinite(total) & (lost != 0) & ((bits_of(total) & 1) == 0)
-    return np.where(to_odd, np.nextafter(total, lost * np.inf), total).astype(a.dtype)
+    odd: Array = np.where(to_odd, np.nextafter(total, lost * np.inf), total)
+    return odd.astype(a.dtype)
 
 
 def _fma_f64(a: float, b: float, c: float) -> float:

@@ -23,7 +23,7 @@ def bounds(variable: Expr) -> tuple[int, int]:
 
 def _integers(variable: Expr, lanes: int, rng: np.random.Generator) -> Array:
     type_, (low, high) = variable.type, bounds(variable)
-    uniform = rng.integers(low, high, lanes, type_.numpy, endpoint=True)
+    uniform: Array = rng.integers(low, high, lanes, type_.numpy, endpoint=True)
     if low + 8 > high:
         return uniform
     style, shifts, nudges = (rng.integers(0, n, lanes).astype(type_.numpy) for n in (8, type_.bits, 3))

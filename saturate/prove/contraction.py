@@ -35,4 +35,4 @@ def uncontracted(candidate: Sequence[Expr], reference: Sequence[Expr]) -> list[E
 def _sizes(node: Expr, values: Lanes) -> bytes:
     """A float's samples without their signs, which a rule may have moved."""
     lanes = np.broadcast_to(values[node], LANES)
-    return np.where(np.isnan(lanes), lanes.dtype.type(-1), np.abs(lanes)).tobytes()
+    return bytes(np.where(np.isnan(lanes), lanes.dtype.type(-1), np.abs(lanes)).tobytes())
