@@ -391,7 +391,7 @@ def bitcast(value: Operand, type: DType | str) -> Expr:
     return value if value.type is type else apply("bitcast", value, type=type)
 
 
-class Outside:
+class AllBut:
     """All nodes but these, to keep `postorder` among them."""
 
     def __init__(self, inside: Container[Expr]) -> None:

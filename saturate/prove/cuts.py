@@ -7,7 +7,7 @@ every `v` holds for `h(x)`, so a proof carries over, but a counterexample may no
 import heapq
 from collections.abc import Iterator, Sequence
 
-from saturate.ir.expr import Expr, Outside, generated, postorder
+from saturate.ir.expr import AllBut, Expr, generated, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build
 from saturate.prove.goal import COSTLY, Goal
@@ -46,7 +46,7 @@ def cuts(roots: Sequence[Expr], kept: set[Expr]) -> Iterator[dict[Expr, Expr]]:
     """Cuts to try in turn: first right below the `kept` nodes, then deeper by each of DEPTHS."""
     kept = set(kept)
     for depth in range(DEPTHS[-1] + 1):
-        below = (arg for node in postorder(roots, Outside(kept)) for arg in node.args)
+        below = (arg for node in postorder(roots, AllBut(kept)) for arg in node.args)
         edge = [node for node in dict.fromkeys([*roots, *below]) if node.args and node not in kept]
         if not edge:
             return

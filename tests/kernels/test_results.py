@@ -8,7 +8,7 @@ from kernels.random_kernels import optimized_by_llvm, random_kernel
 import saturate as sat
 
 PROCESSORS = ["gfx1100", "gfx1201", "gfx942"]
-SAMPLE = ["hip_nv12_to_rgba", "hip_maxpool_indices", "hip_transpose", "tg_maxpool", "tg_gelu"]
+SAMPLE = ["hip_strided_copy_i64", "hip_maxpool_indices", "hip_transpose", "tg_maxpool", "tg_gelu"]
 SAMPLE += [name for name in LAUNCHES if name.startswith("trap_")]
 
 

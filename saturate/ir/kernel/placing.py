@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from saturate.errors import UnsupportedError
-from saturate.ir.expr import Expr, Outside, postorder
+from saturate.ir.expr import AllBut, Expr, postorder
 from saturate.ir.kernel.skeleton import Effect, Kernel
 
 
@@ -62,7 +62,7 @@ def _ordered(kernel: Kernel, label: str, nodes: list[Expr]) -> list[Effect | Exp
     order: list[Effect | Expr] = []
 
     def compute(values: list[Expr]) -> None:
-        found = postorder(values, Outside(waiting))
+        found = postorder(values, AllBut(waiting))
         waiting.difference_update(found)
         order.extend(found)
 

@@ -6,6 +6,7 @@ Each pass has said what must be true for its change. The last step reads the res
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from saturate.egraph.rulebook import Rulebook
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.ir.expr import Expr, variables
 from saturate.ir.types import KEEPS_SUBNORMALS
@@ -19,8 +20,10 @@ from saturate.prove.goal import Goal
 from saturate.prove.portfolio import decide
 from saturate.prove.programs import equivalent
 from saturate.prove.verdict import Counterexample, Verdict, combined
+from saturate.rules.greedy import GreedyRewriter
 
 QUICK_LANES, THOROUGH_LANES = 256, 1 << 14
+REMAINDERS = ("lower_mod", "lower_rem", "lower_long_mod", "lower_long_rem")
 
 
 def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: float) -> Verdict:
@@ -33,6 +36,7 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
         ]
     except Mismatch as error:
         return Verdict(kernel.name, "refuted", f"the text is not what was chosen: {error}")
+    steps = _without_definitions(steps, candidate.setting.rulebook)
     budget, token = Budget.of(seconds, seconds), KEEPS_SUBNORMALS.set(True)
     try:
         parts = [x for step in steps for x in _verdicts(step, candidate.setting.target.licences, budget)]
@@ -41,6 +45,16 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
     verdict = combined(kernel.name, parts, sum(part.inputs_tested for part in parts))
     caveats = dict.fromkeys([*verdict.caveats, *(step.caveat for step in steps if step.caveat)])
     return replace(verdict, caveats=tuple(caveats))
+
+
+def _without_definitions(steps: list[Edit], rulebook: Rulebook) -> list[Edit]:
+    """Drops the claims that only spell a remainder out. Proved rules say that, and solvers are slow to."""
+    rewriter = GreedyRewriter([x for x in rulebook.rewrites("lower") if x.name in REMAINDERS])
+
+    def is_open(claim: Claim) -> bool:
+        return len(set(rewriter.run([claim.left, claim.right], []))) > 1
+
+    return [x._replace(claims=list(filter(is_open, x.claims))) if x.name == "remainder" else x for x in steps]
 
 
 def _verdicts(step: Edit, licences: frozenset[str], budget: Budget) -> Iterator[Verdict]:
