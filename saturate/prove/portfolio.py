@@ -34,6 +34,9 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str 
     """
     if goal.is_trivial:
         return "normal form"
+    # The others know nothing of `rcp`. One of them would end the rounds with a counterexample that is none.
+    if is_a_float_quotient(goal) and by_error_bounds(goal, budget.part(budget.left / 2)):
+        return ERROR_BOUNDS
     seconds, round_, open_cases = FIRST_ROUND, 0, None
     seconds_to_exhaust: float | None = testing.seconds_to_exhaust(goal)
     while not budget.is_spent():
@@ -78,8 +81,6 @@ def _methods(goal: Goal, round_: int) -> Iterator[tuple[str, Method]]:
     is_small, is_hard = len(goal.nodes) <= MAX_ARITHMETIC_NODES, any(map(cases.is_hard, goal.nodes))
     arithmetic = {node.type.is_float for node in goal.nodes if node.op.name in ("add", "sub", "mul", "fma")}
     integers = "integers", partial(by_integers, goal, seed=round_)
-    if is_a_float_quotient(goal):
-        yield ERROR_BOUNDS, partial(by_error_bounds, goal)
     if is_small and is_hard:
         yield integers
     if is_small and True in arithmetic:
