@@ -13,6 +13,8 @@ from saturate.machine.targets.target import Target
 SLOW_PATH = 48
 """A division of more slots, in an arm that LLVM has added, is the rare long way of a 64-bit division."""
 _BLOCK = re.compile(r"(?:(\.LBB\w+):|; (%bb\.\d+):)\s*(?:; (%\S+))?")
+_ENTRY = re.compile(r"^(; %bb\.0|\.LBB\d+_0):", re.MULTILINE)
+"""It has a label where arguments are preloaded: the code before it is only for older firmware."""
 _ENCODING = re.compile(r"(_e32|_e64|_dpp|_sdwa)+$")
 
 type Weight = Callable[[str], tuple[float, float] | None]
@@ -56,7 +58,8 @@ class Assembly:
 
     def __init__(self, text: str, target: Target) -> None:
         end = text.index(".amdhsa_kernel") if ".amdhsa_kernel" in text else text.rindex(".Lfunc_end")
-        self.text = text[text.rindex("; %bb.0:", 0, end) : end]
+        *_, start = _ENTRY.finditer(text, 0, end)
+        self.text = text[start.start() : end]
         self._blocks = _blocks(self.text, target.derived(_pricer))
         self._flow = Flow({label: block.targets for label, block in self._blocks.items()})
 
