@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from saturate.egraph.graph import Node
 from saturate.ir.opcode import Opcode, opcode
-from saturate.ir.text.printer import describe
+from saturate.ir.text.printer import counted, describe
 from saturate.machine.code import Step
 from saturate.views.choice import Choice
 from saturate.views.diagram import Card, CardRow, Diagram, Emphasis
 from saturate.views.history import Snapshot, key_of
-from saturate.views.labels import WIDTH, counted, free_prefix, operation, signless_type_and_range
+from saturate.views.labels import WIDTH, free_prefix, operation, signless_type_and_range
 
 MAX_ROWS = 6
 """Of one class, unless more are extracted."""

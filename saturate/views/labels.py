@@ -51,7 +51,3 @@ def signless_type_and_range(type_: DType, facts: Facts) -> str:
     """For a class, which has bits but no sign: read at the sign that gives the shorter range."""
     is_negative = isinstance(facts, Bits) and type_.is_integer and facts.tightest[0] < 0
     return type_and_range(type_.signed if is_negative else type_, facts)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -11,10 +11,10 @@ from typing import Any
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import facts_of
 from saturate.ir.program import Program
-from saturate.ir.text.printer import describe
+from saturate.ir.text.printer import counted, describe
 from saturate.views.diagram import Card, CardRow, Diagram, printable
 from saturate.views.egraph import MAX_CLASSES
-from saturate.views.labels import WIDTH, counted, free_prefix, operation, type_and_range
+from saturate.views.labels import WIDTH, free_prefix, operation, type_and_range
 
 MAX_LINES = 200
 

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from saturate.ir.text.printer import counted
 from saturate.views.chart import chart
 from saturate.views.diagram import printable
-from saturate.views.labels import counted
 from saturate.views.notebook import image, side_by_side
 from saturate.views.rows import Row
 

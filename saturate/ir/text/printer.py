@@ -47,6 +47,10 @@ def describe(expr: Expr, limit: int = 160) -> str:
     return best if len(best) <= limit else best[: limit - 3] + "..."
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
 def _render_levels(levels: list[set[Expr]]) -> str:
     below: dict[Expr, _Text] = {}
     for level in reversed(levels):

@@ -11,9 +11,10 @@ from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
 from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, Phi, handle
 from saturate.ir.signless import build, convert, number
+from saturate.ir.text.printer import counted
 from saturate.ir.types import DType, u32, u64
 from saturate.machine.targets.model import Machine
-from saturate.passes.kernels.steps import Claim, Edit, Log, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log
 
 SCALAR_REACH = 1 << 19
 """A load from a uniform address adds a constant below this."""
@@ -168,8 +169,6 @@ def with_split_addresses(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
         kernel = kernel.with_blocks(
             {label: replace(kernel.blocks[label], phis=(*kernel.blocks[label].phis, phi))}
         )
-    what = f"a 32-bit offset for {counted(addressing.narrowed, 'access', 'accesses')}" * bool(
-        addressing.narrowed
-    )
+    what = f"a 32-bit offset for {counted(addressing.narrowed, 'access')}" * bool(addressing.narrowed)
     log.append(Edit("addresses", what, addressing.claims))
     return kernel

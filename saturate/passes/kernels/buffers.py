@@ -9,10 +9,11 @@ from saturate.ir.expr import Expr
 from saturate.ir.kernel.skeleton import BUFFER, GLOBAL, Effect, Kernel, KernelValue, handle, numbers
 from saturate.ir.kernel.uniformity import Uniformity
 from saturate.ir.signless import build, number
+from saturate.ir.text.printer import counted
 from saturate.ir.types import bool_, u16, u32, u64
 from saturate.machine.targets.model import Machine
 from saturate.passes.kernels.addressing import Offsets, total
-from saturate.passes.kernels.steps import Claim, Edit, Log, counted, holds
+from saturate.passes.kernels.steps import Claim, Edit, Log, holds
 
 RECORDS = 1 << 31
 """The bytes in a buffer that is made here, and so the first offset that is out of range."""
@@ -125,8 +126,6 @@ def with_buffers(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
     """No access has a guard afterwards."""
     buffers = _Buffers(kernel, machine)
     kernel = kernel.with_effects(buffers.rewritten)
-    what = f"a buffer for {counted(buffers.count, 'guarded access', 'guarded accesses')}" * bool(
-        buffers.count
-    )
+    what = f"a buffer for {counted(buffers.count, 'guarded access')}" * bool(buffers.count)
     log.append(Edit("buffers", what, buffers.claims))
     return kernel

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Effect, Kernel, rebuilt
 from saturate.ir.signless import build
+from saturate.ir.text.printer import counted
 from saturate.ir.types import f32
-from saturate.passes.kernels.steps import Edit, Log, counted
+from saturate.passes.kernels.steps import Edit, Log
 
 ABSORBING = 2.0**-100
 """Adding a subnormal to a constant of this size changes nothing."""

@@ -12,11 +12,12 @@ from saturate.ir.kernel.placing import placed
 from saturate.ir.kernel.skeleton import Block, Effect, Kernel, Phi, is_handle, jump, numbers
 from saturate.ir.kernel.uniformity import Uniformity
 from saturate.ir.signless import build
+from saturate.ir.text.printer import counted
 from saturate.ir.types import bool_
 from saturate.passes.kernels.addressing import Offsets
 from saturate.passes.kernels.buffers import can_be_guarded
 from saturate.passes.kernels.cleaning import cleaned
-from saturate.passes.kernels.steps import Edit, Log, counted
+from saturate.passes.kernels.steps import Edit, Log
 
 BRANCH_SLOTS = 3
 """To narrow the lanes, skip if none is left, and widen them again."""

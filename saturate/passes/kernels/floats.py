@@ -5,7 +5,8 @@ from collections import Counter
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.skeleton import Kernel, Note
 from saturate.ir.signless import build, with_ordered_args
-from saturate.passes.kernels.steps import Edit, Log, counted
+from saturate.ir.text.printer import counted
+from saturate.passes.kernels.steps import Edit, Log
 from saturate.rules.rule import LICENCES
 
 ARITHMETIC = ("add", "sub", "mul", "fma", "approx_div", "lt", "le", "eq", "ne", "min", "max")

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from saturate.ir.expr import Expr
 from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, numbers
 from saturate.ir.signless import build, convert
+from saturate.ir.text.printer import counted
 from saturate.ir.types import u16, u32
 from saturate.passes.kernels.addressing import Offsets
-from saturate.passes.kernels.steps import Claim, Edit, Log, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log
 
 SIZES = (16, 12, 8, 4, 2)
 
@@ -38,7 +39,7 @@ def merged(kernel: Kernel, log: Log) -> Kernel:
                 merging.merge(run, group)
     if not merging.changed:
         return kernel
-    log.append(Edit("merge", f"merged {counted(len(merging.changed), 'access', 'accesses')}", merging.claims))
+    log.append(Edit("merge", f"merged {counted(len(merging.changed), 'access')}", merging.claims))
     return kernel.with_effects(lambda _, effect: merging.changed.get(effect, [effect])).substituted(
         merging.images
     )

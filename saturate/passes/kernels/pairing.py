@@ -8,8 +8,9 @@ from saturate.ir.kernel.skeleton import Kernel
 from saturate.ir.opcode import opcode
 from saturate.ir.packed import PACKED, packed_name
 from saturate.ir.signless import build, convert, number, with_ordered_args
+from saturate.ir.text.printer import counted
 from saturate.ir.types import f16, u16, u32
-from saturate.passes.kernels.steps import Claim, Edit, Log, counted
+from saturate.passes.kernels.steps import Claim, Edit, Log
 
 OPERATORS = ("add", "sub", "mul", "fma")
 

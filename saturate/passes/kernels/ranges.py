@@ -7,8 +7,9 @@ from saturate.ir.kernel.guards import Given, Guards
 from saturate.ir.kernel.skeleton import Effect, Kernel, Phi, is_handle
 from saturate.ir.sampling import bounds
 from saturate.ir.signless import build
+from saturate.ir.text.printer import counted
 from saturate.passes.kernels.divisions import meaning_of
-from saturate.passes.kernels.steps import Claim, Edit, Log, counted, in_range_of
+from saturate.passes.kernels.steps import Claim, Edit, Log, in_range_of
 
 type Interval = tuple[int, int]
 """Of a value that is read as signed."""

@@ -43,7 +43,3 @@ def in_range_of(leaf: Expr, value: Expr, conditions: Iterable[Expr]) -> Claim:
         build("and", bool_, build("le", leaf.type, low, value), build("le", leaf.type, value, high)),
         conditions,
     )
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count} {noun if count == 1 else plural or noun + 's'}"
