@@ -7,8 +7,8 @@ import numpy as np
 
 from saturate.algebra.computed import Equality
 from saturate.errors import EngineError
-from saturate.ir.evaluate import value_of
-from saturate.ir.expr import Expr, postorder, var
+from saturate.ir.evaluate import run_specified, value_of
+from saturate.ir.expr import Expr, postorder, var, variables
 from saturate.ir.numerics import Array
 from saturate.ir.sampling import same_values, sample
 from saturate.ir.types import DType
@@ -30,7 +30,8 @@ class Checker:
         self._values: dict[Expr, Array] = {}
         self._seed = 0
 
-    def check(self, reason: str, equalities: Sequence[Equality]) -> None:
+    def check(self, reason: str, equalities: Sequence[Equality], refines: bool = False) -> None:
+        """With `refines`, the sides may differ where the first is unspecified."""
         values = self._values
         with np.errstate(all="ignore"):
             for node in postorder([side for sides in equalities for side in sides], values):
@@ -41,7 +42,14 @@ class Checker:
                     values[node] = _lanes(node.type, node.range, self._seed)
         for before, after in equalities:
             first, second = values[before], values[after]
-            if first.tobytes() != second.tobytes() and not same_values(first, second).all():
+            if first.tobytes() == second.tobytes():
+                continue
+            counts = (
+                run_specified([before], {x: values[x] for x in variables([before])})[1][0]
+                if refines
+                else True
+            )
+            if (counts & ~same_values(first, second)).any():
                 raise EngineError(
                     f"a fault in saturate: {reason} rewrote {before!r} as {after!r}, which differs"
                 )

@@ -58,6 +58,8 @@ class Computed:
     """Whether its forms are only cheaper as instructions, and never shorter."""
     is_final: ClassVar[bool] = False
     """Whether its forms are too near the machine for another computed rewrite to gain from them."""
+    refines: ClassVar[bool] = False
+    """Whether its `improved` roots may settle what was unspecified, as a division by 0 is."""
     reads_offers: ClassVar[bool] = True
     """Whether it looks at all that the others offer, and not only at what turns out to be shortest."""
 

@@ -17,11 +17,12 @@ def _is_conjunction(node: Expr) -> bool:
     return node.op.name == "and" and node.type is bool_
 
 
-def _tests(root: Expr) -> list[Expr]:
+def joined_by(name: str, root: Expr) -> list[Expr]:
+    """The conditions in a chain of `and`, or of `or`."""
     tests, waiting = list[Expr](), [root]
     while waiting and len(tests) + len(waiting) <= MAX_TESTS:
         node = waiting.pop()
-        if _is_conjunction(node):
+        if node.op.name == name:
             waiting += node.args
         else:
             tests.append(node)
@@ -85,4 +86,4 @@ class RangeTests(Computed):
         for node in order:
             is_only_a_part = (uses[node], inner[node]) == (1, 1)
             if _is_conjunction(node) and not is_only_a_part:
-                yield from ((node, merged) for merged in _merged(_tests(node)))
+                yield from ((node, merged) for merged in _merged(joined_by("and", node)))

@@ -1,10 +1,12 @@
 """What a computed rewrite may ask about costs. No pass keeps a table of its own."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
-from saturate.ir.expr import Expr, generated, make, postorder
+from saturate.ir.expr import Expr, generated, make, postorder, variables
 from saturate.ir.opcode import Opcode
 from saturate.ir.signless import build, number
 from saturate.ir.types import DType, u32
@@ -14,6 +16,26 @@ TYPICAL_FACTOR = 45
 """It is no power of two, and not next to one."""
 SPARE_BITS = 12
 """A typical operand is an index, which leaves so many bits of its word unused."""
+
+
+LOGIC = ("and", "or", "xor", "not")
+
+
+class Gate(NamedTuple):
+    """A bitwise formula that is one instruction."""
+
+    formula: Expr
+    operands: tuple[Expr, ...]
+    """In order of first use."""
+    cost: int
+    """As a multiple of the cheapest gate's."""
+
+    @property
+    def on_words(self) -> Expr:
+        words = {x: generated("unknown", f"word {k}", u32) for k, x in enumerate(self.operands)}
+        for node in postorder([self.formula], words):
+            words[node] = build(node.op.name, u32, *[words[arg] for arg in node.args])
+        return words[self.formula]
 
 
 def _typical(type_: DType, position: int) -> Expr:
@@ -31,6 +53,7 @@ class Prices(ABC):
 
     def __init__(self) -> None:
         self.of_term = lru_cache(1 << 12)(self._of_term)
+        self.gates = lru_cache(None)(self._gates)
         self._of_expression = lru_cache(None)(self._mean_usage)
         self._of_opcode = lru_cache(None)(self._with_typical_operands)
 
@@ -41,6 +64,21 @@ class Prices(ABC):
     def has(self, operator: str) -> bool:
         """Whether an operator from outside the core, such as `dot4`, is worth offering."""
         return False
+
+    def _formulas(self, type_: DType) -> Iterable[tuple[Expr, float]]:
+        """Some expressions that are one instruction, with their prices."""
+        a, b = (generated("unknown", name, type_) for name in "ab")
+        return [(build("not", type_, a), 1), *((build(name, type_, a, b), 1) for name in LOGIC[:3])]
+
+    def _gates(self, type_: DType) -> tuple[Gate, ...]:
+        def is_gate(formula: Expr) -> bool:
+            nodes = postorder([formula])
+            is_logic = all(x.type.signless is type_ and (x.name or x.op.name in LOGIC) for x in nodes)
+            return is_logic and bool(formula.args) and len(variables([formula])) <= 3
+
+        found = [(formula, price) for formula, price in self._formulas(type_) if is_gate(formula)]
+        unit = min((price for _, price in found), default=1) or 1
+        return tuple(Gate(x, tuple(variables([x])), max(round(price / unit), 1)) for x, price in found)
 
     def _mean_usage(self, expr: Expr) -> float:
         """Which resource will be the busiest isn't known yet, so all that the expression uses count alike."""

@@ -5,14 +5,21 @@ from saturate.algebra.computed import Computed
 from saturate.algebra.conditions import RangeTests
 from saturate.algebra.demanded import DemandedBits
 from saturate.algebra.dividing import DivisionByConstant, LowerConstantDivisor
+from saturate.algebra.families.divisors import Divisibility, SingleBitDivisor
+from saturate.algebra.families.intervals import IntervalSet
+from saturate.algebra.families.logic import TruthTable
+from saturate.algebra.families.mixed_sums import MixedSum
+from saturate.algebra.families.orderings import Ordering
 from saturate.algebra.guessing.pruning import LinearProof
 from saturate.algebra.provenance import BitProvenance
+from saturate.algebra.recognition import Recognition
 from saturate.algebra.sums.normalizing import LinearForm
 from saturate.algebra.sums.planning import LinearSum, SubnormalArithmetic
 from saturate.algebra.sums.rearranging import Rearrangement
 from saturate.algebra.tables import ValueTable
 
 _IN_ORDER = (
+    SingleBitDivisor,
     GuardedArm,
     CaseSplit,
     ConstantArm,
@@ -20,6 +27,11 @@ _IN_ORDER = (
     DemandedBits,
     LinearForm,
     LinearProof,
+    Ordering,
+    IntervalSet,
+    Divisibility,
+    MixedSum,
+    TruthTable,
     RangeTests,
     DivisionByConstant,
     LinearSum,
@@ -27,6 +39,7 @@ _IN_ORDER = (
     BitProvenance,
     Rearrangement,
     LowerConstantDivisor,
+    Recognition,
 )
 COMPUTED: dict[str, type[Computed]] = {kind.name: kind for kind in _IN_ORDER}
 """In the order in which they take their turns: those that simplify, then those that write for the machine."""

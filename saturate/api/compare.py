@@ -134,7 +134,12 @@ def _results(
     setting = optimizer.setting(program, licences)
     for done, name in enumerate(extractors):
         start, share = time.monotonic(), share_of(1 / (len(extractors) - done), deadline)
-        run = setting.extracted(last.search, optimizer.effort, share, extract.EXTRACTORS[name]) or last
+        run = (
+            setting.extracted(
+                last.search, optimizer.effort._replace(searching=None), share, extract.EXTRACTORS[name]
+            )
+            or last
+        )
         outcome = Outcome[Compiled](run, run, result.baseline_cost, run.is_cut)
         results.append(Result(program, optimizer.math, result._layout, outcome, time.monotonic() - start))
     return results

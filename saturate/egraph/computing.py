@@ -46,17 +46,22 @@ class ComputedRewrites:
         return [rewrite for stage, rewrite in self._members if stage in stages]
 
     def improve(
-        self, roots: Sequence[Expr], tidy: Tidy, trace: list[Change], demands: Sequence[int] | None = None
+        self,
+        roots: Sequence[Expr],
+        tidy: Tidy,
+        trace: list[Change],
+        demands: Sequence[int] | None = None,
+        stages: Sequence[Stage] = ("simplify", "prepare"),
     ) -> list[Expr]:
         """The roots, replaced wherever a rewrite has plainly better ones. `demands` are as in `Context`."""
         self._context.demands = demands
-        for rewrite in self._of("simplify", "prepare"):
+        for rewrite in self._of(*stages):
             better, changes = rewrite.improved(roots, tidy), []
             for k, sides in enumerate(zip(roots, better, strict=True)):
                 if sides[0] is not sides[1]:
                     before, after = (_demanded(side, demands[k]) if demands else side for side in sides)
                     changes.append(Change(rewrite.name, before, after))
-            self._checker.check(rewrite.name, [(change.before, change.after) for change in changes])
+            self._checker.check(rewrite.name, [(x.before, x.after) for x in changes], rewrite.refines)
             trace += changes
             roots = better
         return list(roots)

@@ -81,6 +81,10 @@ class Rulebook:
         return GreedyRewriter(self.rewrites("simplify", "prepare"))
 
     @cached_property
+    def refine(self) -> GreedyRewriter:
+        return GreedyRewriter(self.rewrites("simplify", "prepare", "refine"))
+
+    @cached_property
     def lower(self) -> GreedyRewriter:
         return GreedyRewriter(self.rewrites("simplify", "prepare", "lower"), _long_division)
 

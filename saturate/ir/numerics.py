@@ -54,12 +54,12 @@ def divide(a: Array, b: Array) -> Array:
 def minimum(a: Array, b: Array) -> Array:
     """A NaN loses. Of two zeros, which the language leaves open, -0 is taken as the lesser."""
     if not is_float(a):
-        return np.where(a < b, a, b)
+        return np.minimum(a, b)
     return np.where((a < b) | np.isnan(b) | ((a == b) & np.signbit(a)), a, b)
 
 
 def maximum(a: Array, b: Array) -> Array:
-    return -minimum(-a, -b) if is_float(a) else np.where(a < b, b, a)
+    return -minimum(-a, -b) if is_float(a) else np.maximum(a, b)
 
 
 def multiply_high(a: Array, b: Array) -> Array:

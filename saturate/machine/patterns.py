@@ -1,8 +1,9 @@
 """A target's selection patterns, indexed and compiled for matching against an e-graph."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from saturate.egraph.graph import Graph
 from saturate.ir.expr import Expr, from_bits, variables
@@ -49,13 +50,18 @@ def _owner(definition: Definition) -> Owner:
     )
 
 
+class Covering(Protocol):
+    def covered(self, row: tuple[int, ...], /) -> Iterable[tuple[int, Any, tuple[int, ...]]]:
+        """The e-nodes of a match."""
+
+
 class Selected(NamedTuple):
     """A definition that fits at a class."""
 
     definition: Definition
     operands: tuple[int | Expr, ...]
     """A class for each operand, or a constant where the definition wants one."""
-    pattern: Pattern
+    pattern: Covering
     row: tuple[int, ...]
 
 

@@ -6,7 +6,8 @@ a tile: an instruction, with its modifiers, that computes the e-class from the r
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from operator import le
@@ -82,8 +83,16 @@ class Tiling:
         inputs: Sequence[Expr],
         roots: Sequence[int],
         opaque: Container[int] = (),
+        given: Iterable[tuple[int, Selected]] = (),
     ) -> None:
-        """No tile reaches into a class in `opaque`, so that operators there stay apart."""
+        """No tile reaches into a class in `opaque`, so that operators there stay apart.
+
+        `given` are instructions that are known to compute a class, whether or not their patterns match.
+        """
+        self._given = defaultdict[int, list[Selected]](list)
+        for eclass, match in (x for x in given if x[1].definition in costs.target.instructions):
+            operands = (graph.find(x) if type(x) is int else x for x in match.operands)
+            self._given[graph.find(eclass)].append(match._replace(operands=tuple(operands)))
         self.graph, self.costs, self.inputs, self._opaque = graph, costs, inputs, opaque
         self.target = target = costs.target
         self._patterns = target.derived(Patterns)
@@ -222,7 +231,7 @@ class Tiling:
                     consider((match,), selector.cost)
             if is_constant and rivals.beat(frozenset(), self._free):
                 return
-        for tile in self._modified(eclass, MAX_MODIFIERS):
+        for tile in [*((x,) for x in self._given.get(eclass, ())), *self._modified(eclass, MAX_MODIFIERS)]:
             if tile[-1].definition.part or not tile[0].definition.needs_modifier:
                 consider(tile, self.target.cost_of(tile[0].definition).usage)
 

@@ -1,6 +1,6 @@
 """What expressions cost as they are written: the baseline of a result, and the prices for rewrites."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import extract
 from saturate.algebra.computed import Context
@@ -11,6 +11,7 @@ from saturate.egraph.rulebook import Rulebook
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.signless import signless
+from saturate.ir.types import DType
 from saturate.machine import convention
 from saturate.machine.costs import CostModel, Usage
 from saturate.machine.targets.target import Target
@@ -100,6 +101,13 @@ class TargetPrices(Prices):
 
     def has(self, operator: str) -> bool:
         return self._target.knows(operator)
+
+    def _formulas(self, type_: DType) -> Iterator[tuple[Expr, float]]:
+        for each in self._target.selections:
+            entry = each.definition
+            is_plain = not (each.conditions or each.constants or entry.is_scalar or entry.needs_modifier)
+            if is_plain and entry.role == "instruction" and entry.type is type_:
+                yield signless([each.left])[0], max(self._target.cost_of(entry).usage)
 
     def usage(self, expr: Expr) -> Usage:
         arrivals = {x: convention.arrival(x) for x in variables([expr])}

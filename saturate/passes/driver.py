@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 
 from saturate.algebra.computed import Context
 from saturate.algebra.prices import Prices
+from saturate.algebra.recognition import Recognition
 from saturate.egraph.computing import ComputedRewrites
 from saturate.egraph.graph import Graph, seeded
 from saturate.egraph.rulebook import Rulebook
@@ -20,6 +21,7 @@ from saturate.egraph.saturation import Limits, saturate
 from saturate.egraph.stats import Stats
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr, postorder
+from saturate.machine.patterns import Selected
 from saturate.passes.effort import FAST, Effort
 from saturate.rules.rule import Change
 from saturate.system.deadline import OutOfTime, abandoning_at, seconds_until, share_of
@@ -52,6 +54,8 @@ class Search(NamedTuple):
     roots: list[int]
     stats: Stats
     trace: Sequence[Change]
+    tiles: Sequence[tuple[int, Selected]] = ()
+    """The instructions that were found by their behaviour, each with the class that it computes."""
 
 
 class Solution(Protocol):
@@ -111,6 +115,8 @@ def run[S: Solution](
     computed = ComputedRewrites([x for x in rulebook.computed if x.stage == "lower" or not is_plain], context)
     draft = setting.prepared(computed)
 
+    if is_plain or all(rule.name != Recognition.name for rule in rulebook.computed):
+        effort = effort._replace(searching=None)
     effort = effort.tapered(sum(bool(node.args) for node in postorder(draft.roots)))
     context.breadth, context.spare_work = effort.breadth, effort.spare_work
     graph, roots = seeded(draft.roots, draft.equalities)

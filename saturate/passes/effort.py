@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import extract
 from saturate.errors import InputError, unknown
+from saturate.machine.search.breadth import Breadth
 from saturate.system.deadline import seconds_until
 
 SMALL_PROBLEM = 2000
@@ -16,8 +17,23 @@ LARGEST_EXACT_PROBLEM = 8000
 """Beyond this many tiles the solver finds nothing in its time that local search doesn't."""
 TAPER = ((40_000, 0, 1.0, 0), (5_000, 2, 1.15, 0), (1_000, 3, 1.4, 1))
 """Above so many operators: at most these iterations, this growth and this breadth."""
+SHORT_LISTING = 8
 MAX_STRETCH = 3
 """The highest effort tapers this many times later."""
+
+
+class Searching(NamedTuple):
+    """The budget of the search by behaviour."""
+
+    work: float
+    """For a short listing, in about CPU seconds."""
+    breadth: Breadth
+    proof_steps: int
+    remembers: bool = False
+
+    def work_for(self, cost: float) -> float:
+        """In the search's unit. One slot is a large share of a short listing, so that gets the most."""
+        return 1e9 * self.work * min(1, max(SHORT_LISTING / max(cost, 1), 0.3) ** 2)
 
 
 class Effort(NamedTuple):
@@ -32,6 +48,7 @@ class Effort(NamedTuple):
     """What a computed rewrite's search may do in a round, beyond one visit to each new node."""
     work: float
     """The extractor's budget, in about CPU seconds, for a small program. With none, it doesn't search."""
+    searching: Searching | None = None
     builds_on: Effort | None = None
     """An effort whose result is kept unless this one finds better."""
 
@@ -43,6 +60,7 @@ class Effort(NamedTuple):
                     iterations=min(self.iterations, iterations),
                     growth=min(self.growth, growth),
                     breadth=min(self.breadth, breadth),
+                    searching=None,
                 )
         return self
 
@@ -59,12 +77,27 @@ class Effort(NamedTuple):
 
 
 FAST = Effort(iterations=0, growth=1, spare_nodes=1, breadth=0, spare_work=60, work=0)
-DEFAULT = Effort(iterations=5, growth=3, spare_nodes=400, breadth=3, spare_work=400, work=0.2)
+DEFAULT = Effort(
+    iterations=5,
+    growth=3,
+    spare_nodes=400,
+    breadth=3,
+    spare_work=400,
+    work=0.2,
+    searching=Searching(0.3, Breadth(200, 400, 100_000), 60_000),
+)
 MAX = Effort(
-    iterations=8, growth=5, spare_nodes=3000, breadth=6, spare_work=3000, work=4.0, builds_on=DEFAULT
+    iterations=8,
+    growth=5,
+    spare_nodes=3000,
+    breadth=6,
+    spare_work=3000,
+    work=4.0,
+    searching=Searching(8, Breadth(1500, 6000, 3_000_000), 600_000, remembers=True),
+    builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
-FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, work=0.1)}
+FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, work=0.1, searching=None)}
 """Where it differs. What more search would gain there is less than what llc's own choices vary by."""
 
 

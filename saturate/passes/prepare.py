@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from saturate.egraph.computing import ComputedRewrites
 from saturate.egraph.rulebook import Rulebook
 from saturate.ir.expr import Expr, postorder
+from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import convert
-from saturate.ir.types import u8, u32, u64
+from saturate.ir.types import f16, f64, u8, u32, u64
 from saturate.machine import convention
 from saturate.passes.driver import Draft
 from saturate.rules.rule import Change
+
+DEAR = (*DIVISIONS, "sqrt")
+"""Lowering these leaves a long sequence, which no rule would see through."""
 
 
 def prepare(roots: Sequence[Expr], rulebook: Rulebook, computed: ComputedRewrites) -> Draft:
@@ -17,10 +21,17 @@ def prepare(roots: Sequence[Expr], rulebook: Rulebook, computed: ComputedRewrite
 
     All this comes before saturation, so that a limit that is hit early still leaves a legal listing.
     """
-    trace, ops = list[Change](), {node.op for node in postorder(roots)}
+    trace, nodes = list[Change](), postorder(roots)
+    ops = {node.op for node in nodes}
     # Lowering would hide the shapes that rules for 64-bit types, and users' rules for small ones, look for.
     is_wide = any(op.type.is_integer and op.type.bits == 64 for op in ops)
-    if is_wide or not ops.isdisjoint(rulebook.small):
+    if any(node.op.name in DEAR and node.args[-1].bits is None for node in nodes) or any(
+        x.type in (f16, f64) for x in ops
+    ):
+        roots = computed.improve(
+            rulebook.refine.run(roots, trace), rulebook.refine.run, trace, stages=["refine"]
+        )
+    elif is_wide or not ops.isdisjoint(rulebook.small):
         roots = rulebook.simplify.run(roots, trace)
     if is_wide:
         roots = computed.improve(roots, rulebook.simplify.run, trace)

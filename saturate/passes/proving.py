@@ -8,6 +8,7 @@ from functools import partial
 import rulesets
 from saturate.algebra.computed import Context, Equality
 from saturate.algebra.prices import OperatorCount, Prices
+from saturate.algebra.recognition import Recognition
 from saturate.algebra.rewrites import COMPUTED
 from saturate.egraph.rulebook import rulebook_of
 from saturate.errors import EngineError
@@ -15,11 +16,15 @@ from saturate.ir.signless import signless
 from saturate.ir.text.parser import parse
 from saturate.machine.targets.target import target
 from saturate.machine.unfused import TargetPrices
+from saturate.passes.driver import run
 from saturate.passes.effort import DEFAULT
+from saturate.passes.layout import lay_out
+from saturate.passes.run import Run
+from saturate.passes.selecting import Selecting
 from saturate.prove.programs import equivalent
 from saturate.prove.verdict import Verdict
 from saturate.rules.proving import RULE_SECONDS, prove_rule
-from saturate.rules.rule import Rule
+from saturate.rules.rule import Rule, Ruleset
 from saturate.system.workers import WorkerDied, in_workers
 
 
@@ -47,7 +52,9 @@ def _verdict(rule: Rule, seconds: float) -> Verdict:
 
 def _prove_computed(rule: Rule, seconds: float) -> Verdict:
     """Code can't be proved once and for all, so the best verdict is `tested`: on its example it is proved."""
-    befores, afters = zip(*_instances(rule.name), strict=True)
+    befores, afters = zip(
+        *(_recognised() if rule.name == Recognition.name else _instances(rule.name)), strict=True
+    )
     verdict = equivalent(befores, afters, seconds=seconds)
     if verdict.status == "refuted":
         return Verdict(rule.name, "refuted", verdict.method, counterexample=verdict.counterexample)
@@ -66,6 +73,25 @@ def _instances(name: str) -> list[Equality]:
     tidy = rulebook_of((), frozenset()).equate.remembering()
     for prices in all_prices or [OperatorCount()]:
         rewrite = kind(Context(prices, DEFAULT.breadth, DEFAULT.spare_work, tidy))
-        for before, after in rewrite.equalities(signless(parse(kind.example).outputs)):
-            found[before.serial, after.serial] = before, after
+        roots = signless(parse(kind.example).outputs)
+        for before, after in (
+            *zip(roots, rewrite.improved(roots, tidy), strict=True),
+            *rewrite.equalities(roots),
+        ):
+            if before is not after:
+                found[before.serial, after.serial] = before, after
     return list(found.values())
+
+
+def _recognised() -> Iterator[Equality]:
+    """The search works on code, so its instances are the example's outputs and the code for them."""
+    own = Ruleset(Recognition.name, (Rule(Recognition.name, (), "explore", is_computed=True),))
+    for gpu in map(target, rulesets.TARGETS):
+        rulebook = rulebook_of((own, gpu.ruleset), gpu.licences, gpu.opcodes)
+        layout = lay_out(parse(Recognition.example), gpu, partial(getattr, rulebook, "simplify"))
+        result = run(Selecting(layout, gpu, rulebook), DEFAULT, None)
+        assert isinstance(result, Run)
+        known = dict(result.code.inputs)
+        for step in result.code.steps:
+            known[step.result] = step.use.meaning(known, [])
+        yield from zip(layout.roots, signless(known[x] for x in result.code.outputs), strict=True)

@@ -10,6 +10,7 @@ from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
 from saturate.egraph.stats import Stats
 from saturate.ir.expr import Expr
+from saturate.ir.types import u8
 from saturate.machine.code import Code
 from saturate.machine.costs import CostModel
 from saturate.machine.decoding import decode
@@ -75,12 +76,22 @@ class Selecting:
         deadline: float | None,
         extractor: extract.Extractor | None = None,
     ) -> Run | None:
-        tiling = Tiling(search.graph, self.costs(search.graph), list(self.layout.inputs), search.roots)
-        try:
+        def cheapest(search: Search) -> Run:
+            graph, inputs = search.graph, list(self.layout.inputs)
+            tiling = Tiling(graph, self.costs(graph), inputs, search.roots, given=search.tiles)
             extraction = effort.extraction(tiling.problem, deadline, extractor)
+            return Run(search, extraction, decode(tiling, extraction.choices))
+
+        try:
+            run = cheapest(search)
         except extract.NoChoiceError:
             return None
-        return Run(search, extraction, decode(tiling, extraction.choices))
+        if not effort.searching:
+            return run
+        from saturate.passes.recognising import recognised  # it takes long to load
+
+        are_bytes = [root.type.signless is u8 for root in self.layout.roots]
+        return recognised(run, cheapest, effort.searching, are_bytes, deadline)
 
     @cached_property
     def _unfused(self) -> Unfused:

@@ -77,7 +77,7 @@ class BitVectorSolver:
         self.script, self._budget = Script([*conditions, *terms]), budget
         formats = {node.type.format for node in nodes if node.type.is_float}
         self._can_ask = all((x.exponent_bits, x.mantissa_bits) in SOLVER_FORMATS for x in formats)
-        self._is_large = sum(map(_gates, nodes)) > MOST_GATES_IN_PROCESS
+        self._is_large = sum(map(gates, nodes)) > MOST_GATES_IN_PROCESS
         self._shown = [*terms, *(node for node in nodes if node.name is not None)]
         self._found: Assignment = {}
         for condition in conditions:
@@ -114,7 +114,7 @@ class BitVectorSolver:
         return sorted(value for [value] in models.values) if models.are_all else None
 
 
-def _gates(node: Expr) -> int:
+def gates(node: Expr) -> int:
     width = max(type_.bits for type_ in (node.type, *node.op.operands))
     is_quadratic = node.op.name in COSTLY
     return width * (4 * width if is_quadratic else 60 if node.type.is_float else 4) if node.args else 0
@@ -122,7 +122,7 @@ def _gates(node: Expr) -> int:
 
 def by_bit_vectors(goal: Goal, budget: Budget) -> bool | Assignment:
     """True if the goal holds, False if that stays open, or else the variables' and both sides' values."""
-    if sum(map(_gates, goal.nodes)) > GATES_A_SECOND * (budget.left + 0.5):
+    if sum(map(gates, goal.nodes)) > GATES_A_SECOND * (budget.left + 0.5):
         return False
     solver = BitVectorSolver(goal.assumptions, budget, (goal.left, goal.right))
     solver.require(f"(distinct {solver.script.terms[goal.left]} {solver.script.terms[goal.right]})")

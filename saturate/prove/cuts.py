@@ -8,6 +8,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 
 from saturate.ir.expr import AllBut, Expr, generated, postorder
+from saturate.ir.facts.integers import Bits
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build
 from saturate.prove.goal import COSTLY, Goal
@@ -66,10 +67,13 @@ def known_bits(cut: dict[Expr, Expr]) -> Iterator[Expr]:
     """Assumptions such as `(v & 3) == 0`, for known bits of a cut's nodes that the ranges don't imply."""
     for node, variable in cut.items():
         if node.type.is_integer:
-            facts, type_ = bits_known(node), node.type.unsigned
-            varying = (1 << (facts.low ^ facts.high).bit_length()) - 1
-            if mask := (facts.zeros | facts.ones) & varying:
-                yield build("eq", type_, build("and", type_, variable, mask), facts.ones & mask)
+            yield from bits_beyond_range(variable, bits_known(node))
+
+
+def bits_beyond_range(variable: Expr, facts: Bits) -> Iterator[Expr]:
+    varying, type_ = (1 << (facts.low ^ facts.high).bit_length()) - 1, variable.type.unsigned
+    if mask := (facts.zeros | facts.ones) & varying:
+        yield build("eq", type_, build("and", type_, variable, mask), facts.ones & mask)
 
 
 def generalized(goal: Goal) -> Goal | None:

@@ -8,13 +8,14 @@ from saturate.prove import cases, testing
 from saturate.prove.bitvectors import Assignment, by_bit_vectors
 from saturate.prove.budget import Budget
 from saturate.prove.cuts import generalized
+from saturate.prove.double_rounding import rounded_once
 from saturate.prove.error_bounds import by_error_bounds, is_a_float_quotient
 from saturate.prove.goal import Goal, is_approximate
 from saturate.prove.integers import by_integers
 from saturate.prove.one_bit import of_one_bit
 from saturate.prove.rounding import by_rounding
 from saturate.prove.specified import is_normal, throughout, touched_floats, unflushed, with_flushes
-from saturate.prove.verdict import ERROR_BOUNDS
+from saturate.prove.verdict import DOUBLE_ROUNDING, ERROR_BOUNDS
 
 type Outcome = str | Assignment | None
 """The method of a proof, or a counterexample, or nothing."""
@@ -37,6 +38,10 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str 
     # The others know nothing of `rcp`. One of them would end the rounds with a counterexample that is none.
     if is_a_float_quotient(goal) and by_error_bounds(goal, budget.part(budget.left / 2)):
         return ERROR_BOUNDS
+    if (parts := list(rounded_once(goal))) and all(
+        isinstance(decide(part, budget.part(budget.left / 2), splits), str) for part in parts
+    ):
+        return DOUBLE_ROUNDING
     seconds, round_, open_cases = FIRST_ROUND, 0, None
     seconds_to_exhaust: float | None = testing.seconds_to_exhaust(goal)
     while not budget.is_spent():

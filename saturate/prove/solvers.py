@@ -3,6 +3,7 @@
 It imports little, because a worker process starts with it.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -42,6 +43,8 @@ class Question(NamedTuple):
     most: int
     processor_seconds: float
     clock_seconds: float
+    most_steps: float = math.inf
+    """How often the solver may ask whether to go on. Unlike a time, that is the same in every run."""
 
 
 class Models(NamedTuple):
@@ -51,14 +54,19 @@ class Models(NamedTuple):
     """Whether it is proved that there is no other."""
     seconds: float
     """The processor time that it took."""
+    steps: int = 0
 
 
 def _models(question: Question, is_stopped: Callable[[], bool] = lambda: False) -> Models:
     start, clock_end = time.thread_time(), time.monotonic() + question.clock_seconds
     import bitwuzla
 
+    steps = 0
+
     def is_over() -> bool:
-        is_spent = time.thread_time() - start >= question.processor_seconds
+        nonlocal steps
+        steps += 1
+        is_spent = time.thread_time() - start >= question.processor_seconds or steps > question.most_steps
         return is_spent or time.monotonic() >= clock_end or is_stopped()
 
     options = bitwuzla.Options()
@@ -72,7 +80,7 @@ def _models(question: Question, is_stopped: Callable[[], bool] = lambda: False) 
         found.append([int(each, 2) for each in digits])
         if len(found) < question.most:
             solver.assert_formula(parser.parse_term(f"(distinct {question.terms[0]} #b{digits[0]})"))
-    return Models(found, answer == "unsat", time.thread_time() - start)
+    return Models(found, answer == "unsat", time.thread_time() - start, steps)
 
 
 def ask_bitwuzla(question: Question) -> Models:

@@ -11,7 +11,7 @@ from saturate.ir.types import DType, Number
 
 type Status = Literal["proved", "tested", "refuted"]
 
-ERROR_BOUNDS = "error bounds"
+ERROR_BOUNDS, DOUBLE_ROUNDING = "error bounds", "double rounding"
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ def combined(name: str, parts: Sequence[Verdict], inputs_tested: int, nodes: Ite
     caveats = [caveat for part in parts for caveat in part.caveats] + about_approximations(nodes)
     if ERROR_BOUNDS in methods:
         caveats.append("in an integer quotient, rcp may be one ulp from the correctly rounded value")
+    if DOUBLE_ROUNDING in methods:
+        caveats.append("Figueroa's theorem on rounding twice is taken as known")
     if "reals" in methods:
         caveats.append("over the reals nothing rounds, and approximations count as exact")
     method = ", ".join(methods) or "nothing to prove"

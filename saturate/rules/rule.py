@@ -12,19 +12,20 @@ from saturate.ir.expr import Expr, generated, postorder, redeclared, substitute,
 from saturate.ir.signless import signless
 from saturate.ir.types import bool_
 
-type Stage = Literal["simplify", "explore", "shorten", "prepare", "lower", "expand", "select"]
+type Stage = Literal["simplify", "explore", "shorten", "prepare", "refine", "lower", "expand", "select"]
 """When a rule runs.
 
 simplify  Always an improvement: the greedy rewriter and the e-graph both run it.
 explore   Offers another form for extraction to weigh: only the e-graph runs it.
 shorten   As `explore`, but only where operators are counted, as by `simplify`.
 prepare   Only the greedy rewriter runs it, because the reverse direction must never be taken.
-lower     Replaces what no target has, for good. Its right side may settle what the left leaves open.
+refine    Removes what would be dear to lower. Its right side may settle what the left leaves open.
+lower     Replaces what no target has, for good. It too may settle that.
 expand    Breaks a wide operator into machine words; the e-graph keeps both forms.
 select    Says that an instruction implements a pattern. It too may settle what the pattern leaves open.
 """
 STAGES: tuple[Stage, ...] = get_args(Stage.__value__)
-REFINING_STAGES = ("lower", "select")
+REFINING_STAGES = ("refine", "lower", "select")
 
 LICENCES = ("contract", "nsz", "nnan", "ninf", "reassoc", "afn", "native")
 """What a float rule may assume. `native` spells out an approximate operator, and is always granted."""

@@ -37,6 +37,11 @@ def checkpoint() -> None:
         raise OutOfTime
 
 
+def seconds_left() -> float:
+    """Until `checkpoint` raises."""
+    return seconds_until(_deadline.get())
+
+
 def seconds_until(deadline: float | None) -> float:
     return math.inf if deadline is None else max(deadline - time.monotonic(), 0)
 

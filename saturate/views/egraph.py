@@ -137,7 +137,8 @@ class EGraph:
 
     def _tiling(self, target: Target) -> Tiling:
         costs = self._own.costs if self._own and target is self._run.code.target else CostModel(target)
-        return Tiling(self._graph, costs, self._inputs, self._run.search.roots)
+        search = self._run.search
+        return Tiling(self._graph, costs, self._inputs, search.roots, given=search.tiles)
 
     def _choice(self, target: Target) -> Choice:
         from saturate.views.choice import Choice

@@ -6,9 +6,9 @@ Each pass has said what must be true for its change. The last step reads the res
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from saturate.egraph.rulebook import Rulebook
 from saturate.formats.llvm.kernels.module import KernelModule
-from saturate.ir.expr import Expr, variables
+from saturate.ir.expr import Expr, postorder, variables
+from saturate.ir.signless import build, with_ordered_args
 from saturate.ir.types import KEEPS_SUBNORMALS
 from saturate.passes.kernels.reading_back import Mismatch, claims_about
 from saturate.passes.kernels.search import Candidate
@@ -20,10 +20,9 @@ from saturate.prove.goal import Goal
 from saturate.prove.portfolio import decide
 from saturate.prove.programs import equivalent
 from saturate.prove.verdict import Counterexample, Verdict, combined
-from saturate.rules.greedy import GreedyRewriter
 
 QUICK_LANES, THOROUGH_LANES = 256, 1 << 14
-REMAINDERS = ("lower_mod", "lower_rem", "lower_long_mod", "lower_long_rem")
+QUOTIENTS = {"rem": "div", "mod": "floordiv"}
 
 
 def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: float) -> Verdict:
@@ -36,7 +35,7 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
         ]
     except Mismatch as error:
         return Verdict(kernel.name, "refuted", f"the text is not what was chosen: {error}")
-    steps = _without_definitions(steps, candidate.setting.rulebook)
+    steps = _without_definitions(steps)
     budget, token = Budget.of(seconds, seconds), KEEPS_SUBNORMALS.set(True)
     try:
         parts = [x for step in steps for x in _verdicts(step, candidate.setting.target.licences, budget)]
@@ -47,12 +46,18 @@ def verify(module: KernelModule, symbol: str, candidate: Candidate, seconds: flo
     return replace(verdict, caveats=tuple(caveats))
 
 
-def _without_definitions(steps: list[Edit], rulebook: Rulebook) -> list[Edit]:
-    """Drops the claims that only spell a remainder out. Proved rules say that, and solvers are slow to."""
-    rewriter = GreedyRewriter([x for x in rulebook.rewrites("lower") if x.name in REMAINDERS])
+def _without_definitions(steps: list[Edit]) -> list[Edit]:
+    """Drops the claims that only spell a remainder out. `remainder_from_quotient` is proved to say that."""
 
     def is_open(claim: Claim) -> bool:
-        return len(set(rewriter.run([claim.left, claim.right], []))) > 1
+        done: dict[Expr, Expr] = {}
+        for node in postorder(claim[:2]):
+            done[node] = with_ordered_args(node, args := [done[arg] for arg in node.args])
+            if node.op.name in QUOTIENTS:
+                type_ = node.op.operands[0]
+                multiple = build("mul", type_, build(QUOTIENTS[node.op.name], type_, *args), args[1])
+                done[node] = build("sub", type_, args[0], multiple)
+        return done[claim.left] is not done[claim.right]
 
     return [x._replace(claims=list(filter(is_open, x.claims))) if x.name == "remainder" else x for x in steps]
 
