@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
+
 from saturate.algebra.computed import Computed, Context, Equality
+from saturate.algebra.lanes.words import masked, shifted
 from saturate.algebra.shifts import plain_sum
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
@@ -20,6 +23,9 @@ ZERO, ONE = -1, -2
 type Origins = tuple[int, ...]
 """For each bit from the lowest: ZERO, ONE, or 32 times a source's number plus the bit's place in it."""
 
+CONSTANTS = -1
+"""As a source's number: the word that holds a permute's constant bytes."""
+MOST_SPREAD = 12
 MAX_SIZE = 99
 DOT = ("dot4", "signed_dot4")
 
@@ -59,11 +65,7 @@ class BitProvenance(Computed):
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
         needed, known_sources = dict.fromkeys(roots), len(self._sources)
         for node in self.unseen(roots):
-            checkpoint()
-            if node.type.signless is u32 and node.args and (moved := self._moved(node)):
-                self._origins[node] = moved
-                below = sum(self._sizes.get(arg, 0) for arg in node.args)
-                self._sizes[node] = min(1 + (node.op.name == "permute") + below, MAX_SIZE)
+            self._trace(node)
             if node not in self._sizes or (self._sources and self._sources[-1] is node):
                 needed |= dict.fromkeys(node.args)
         for node in needed | dict.fromkeys(self._sources[known_sources:]):
@@ -74,6 +76,35 @@ class BitProvenance(Computed):
                 yield from ((node, shape) for shape in self._shapes(self._origins[node], self._sizes[node]))
             if node.op.name == "add" and node.type is u32 and self._origins and self._has(DOT[0]):
                 yield from ((node, shape) for shape in self._bytewise_sums(node))
+
+    def _trace(self, node: Expr) -> None:
+        checkpoint()
+        if node.type.signless is u32 and node.args and (moved := self._moved(node)):
+            self._origins[node] = moved
+            below = sum(self._sizes.get(arg, 0) for arg in node.args)
+            self._sizes[node] = min(1 + (node.op.name == "permute") + below, MAX_SIZE)
+
+    def origins(self, word: Expr) -> Origins:
+        for node in self.unseen([word]):
+            self._trace(node)
+        return self._of(word)
+
+    def shapes_of(self, word: Expr) -> list[Expr]:
+        bits = self.origins(word)
+        return list(self._shapes(bits, self._sizes[word])) if self._sizes.get(word, 0) > 1 else []
+
+    def only_moves(self, word: Expr) -> bool:
+        """Whether all its bits come from one or two other words, so that no lane has arithmetic of its own."""
+        sources = {self._sources[bit // 32] for bit in self.origins(word) if bit >= 0}
+        return word not in sources and (len(sources) < 2 or not any(x.args for x in sources))
+
+    def take_as_source(self, *words: Expr) -> None:
+        """From now on, bits are not traced beyond these."""
+        for word in words:
+            self.origins(word)
+            if word in self._sizes:
+                self._origins[word] = self._as_source(word)
+                del self._sizes[word]
 
     def _form(self, root: Expr) -> Form:
         for node in postorder([root], self._forms.of):
@@ -161,6 +192,42 @@ class BitProvenance(Computed):
             yield mirrored
         if self._has("permute") and (permuted := self._permuted(bits)) is not None:
             yield permuted
+        if len(fields) > 2:
+            yield from self._multiplied(bits)
+
+    def _multiplied(self, bits: Origins) -> Iterator[Expr]:
+        """Spreads or gathers a few bits of one source by a multiply, which adds shifted copies of them."""
+        moved = {place: bit for place, bit in enumerate(bits) if bit >= 0}
+        used = sorted({bit % 32 for bit in moved.values()})
+        if len({bit // 32 for bit in moved.values()}) > 1 or len(used) > MOST_SPREAD:
+            return
+        source, mask = self._sources[max(bits) // 32], sum(1 << place for place in moved)
+        ones = [
+            number(x, u32) for x in [sum(1 << place for place, bit in enumerate(bits) if bit == ONE)] if x
+        ]
+        cases = np.arange(1 << len(used), dtype=np.uint64)
+        values = sum(((cases >> k) & 1) << bit for k, bit in enumerate(used))
+        wanted = sum(((values >> (bit % 32)) & 1) << place for place, bit in moved.items())
+        for drop in dict.fromkeys([0, used[0]]):
+            field = masked(shifted(source, -drop), sum(1 << bit for bit in used) >> drop)
+            distances = {place - bit % 32 + drop for place, bit in moved.items()}
+            for lift in dict.fromkeys([max(-min(distances), 0), 32 - mask.bit_length()]):
+                if 0 <= min(distances) + lift and mask << lift <= u32.mask:
+                    factor = sum(1 << (distance + lift) for distance in distances)
+                    if np.array_equal((((values >> drop) * factor) >> lift) & mask, wanted):
+                        yield _union([masked(shifted(build("mul", u32, field, factor), -lift), mask), *ones])
+                        break
+        by_byte = {bit % 32 // 8: place - bit % 8 + used[0] % 8 for place, bit in moved.items()}
+        fits = all(by_byte[bit % 32 // 8] == place - bit % 8 + used[0] % 8 for place, bit in moved.items())
+        if (
+            self._has(DOT[0])
+            and fits
+            and all(0 <= x < 8 for x in by_byte.values())
+            and all(bit % 8 >= used[0] % 8 for bit in used)
+        ):
+            field = masked(shifted(source, -(used[0] % 8)), sum(1 << bit for bit in used) >> (used[0] % 8))
+            weights = sum(1 << (8 * byte + distance) for byte, distance in by_byte.items())
+            yield _union([build(DOT[0], u32, field, weights, 0), *ones])
 
     def _mirrored(self, bits: Origins) -> Expr | None:
         """The word as a field of one reversed source, if its bits run backwards."""
@@ -178,34 +245,38 @@ class BitProvenance(Computed):
         for place, bit in enumerate(bits):
             if bit >= 0:
                 masks[bit // 32, place - bit % 32] |= 1 << place
-        fields = []
-        for (source, distance), mask in masks.items():
-            field = self._sources[source]
-            if distance:
-                field = build("shl" if distance > 0 else "shr", u32, field, abs(distance))
-            fields.append(
-                field if (bits_known(field).zeros | mask) == u32.mask else build("and", u32, field, mask)
-            )
+        fields = [masked(shifted(self._sources[k], distance), mask) for (k, distance), mask in masks.items()]
         ones = sum(1 << place for place, bit in enumerate(bits) if bit == ONE)
         return fields + [number(ones, u32)] * bool(ones)
 
     def _permuted(self, bits: Origins) -> Expr | None:
-        """The word as byte permutes, if each of its bytes is a whole byte of a source or a constant."""
+        """The word as byte permutes, if each of its bytes is a constant or has its bits from one byte, in place."""
         picks: list[tuple[int, int] | int] = []
+        kept, extra, constants = u32.mask, 0, list[int]()
         for start in range(0, 32, 8):
             byte = bits[start : start + 8]
-            if byte in ((ZERO,) * 8, (ONE,) * 8):
-                picks.append(ZERO_BYTE if byte[0] == ZERO else FULL_BYTE)
-                continue
-            source, place = divmod(max(byte), 32)
-            if source < 0 or self._own[source][place // 8 * 8 :][:8] != byte:
-                return None
-            picks.append((source, place // 8))
+            ones = sum(1 << k for k, bit in enumerate(byte) if bit == ONE)
+            if ones in (0, 0xFF) and max(byte) < 0:
+                picks.append(FULL_BYTE if ones else ZERO_BYTE)
+            elif max(byte) < 0:
+                picks.append((CONSTANTS, len(constants)))
+                constants.append(ones)
+            else:
+                source, place = divmod(max(byte), 32)
+                own = self._own[source][place // 8 * 8 :][:8]
+                if any(bit >= 0 and bit != given for bit, given in zip(byte, own, strict=True)):
+                    return None
+                picks.append((source, place // 8))
+                changed = sum(1 << k for k in range(8) if byte[k] != own[k])
+                kept, extra = kept ^ (changed << start), extra | ((changed & ones) << start)
         sources = list(dict.fromkeys(pick[0] for pick in picks if isinstance(pick, tuple)))
-        if not sources:
+        if sources in ([], [CONSTANTS]):
             return None
+        words = {k: self._sources[k] for k in sources} | {
+            CONSTANTS: number(int.from_bytes(constants, "little"), u32)
+        }
         # Each permute brings in one more source, and leaves the bytes that are already in place.
-        total, placed = self._sources[sources[0]], set[int]()
+        total, placed = words[sources[0]], set[int]()
         for source in sources[1:] or sources:
             selectors = 0
             for place, pick in enumerate(picks):
@@ -218,9 +289,9 @@ class BitProvenance(Computed):
                         pick[1] if pick[0] == sources[0] else pick[1] + 4 if pick[0] == source else ZERO_BYTE
                     )
                 selectors |= selector << (8 * place)
-            total = build("permute", u32, self._sources[source], total, selectors)
+            total = build("permute", u32, words[source], total, selectors)
             placed |= {sources[0], source}
-        return total
+        return _union([masked(total, kept), *[number(extra, u32)] * bool(extra)])
 
     def _bytewise(self, term: Expr, k: int) -> tuple[Bytewise, int] | None:
         """The bytewise sum that k * term could be a part of, and for which byte."""

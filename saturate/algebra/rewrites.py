@@ -11,6 +11,8 @@ from saturate.algebra.families.logic import TruthTable
 from saturate.algebra.families.mixed_sums import MixedSum
 from saturate.algebra.families.orderings import Ordering
 from saturate.algebra.guessing.pruning import LinearProof
+from saturate.algebra.lanes.packing import Lanes, SmallIntegers
+from saturate.algebra.lanes.pairing import HalfPairs
 from saturate.algebra.provenance import BitProvenance
 from saturate.algebra.recognition import Recognition
 from saturate.algebra.sums.normalizing import LinearForm
@@ -36,6 +38,9 @@ _IN_ORDER = (
     DivisionByConstant,
     LinearSum,
     SubnormalArithmetic,
+    HalfPairs,
+    Lanes,
+    SmallIntegers,
     BitProvenance,
     Rearrangement,
     LowerConstantDivisor,

@@ -96,7 +96,7 @@ class ComputedRewrites:
         made = list[Expr]()
         for batch in batched((pair for pair in rewrite.equalities(terms) if pair[0] is not pair[1]), BATCH):
             checkpoint()
-            self._checker.check(rewrite.name, batch)
+            self._checker.check(rewrite.name, batch, rewrite.refines)
             for before, after in batch:
                 size = graph.size
                 if graph.equate(before, after, rewrite.name, iteration):

@@ -12,7 +12,7 @@ from saturate.ir.lanes import joined, split
 from saturate.ir.numerics import Array
 from saturate.ir.operators import Operator
 from saturate.ir.special import Special
-from saturate.ir.types import DType, f16, i16, u16, u32
+from saturate.ir.types import DType, f16, i16, i32, u16, u32
 
 PACKED: dict[str, Operator] = {}
 
@@ -70,6 +70,10 @@ def _greatest(a: Expr, b: Expr) -> Expr:
     return select((b < a) | (b != b) | ((a == b) & (b.view(i16) < 0)), a, b)
 
 
+def _saturated(exact: Expr, lane: DType) -> Expr:
+    return lane(minimum(maximum(exact, lane.min), lane.max))
+
+
 for _lane in (u16, f16):
     _lanewise("add", _lane, lambda a, b: a + b, commutes=True)
     _lanewise("mul", _lane, lambda a, b: a * b, commutes=True)
@@ -78,6 +82,8 @@ for _lane in (u16, i16):
     _lanewise("min", _lane, minimum, commutes=True)
     _lanewise("max", _lane, maximum, commutes=True)
     _lanewise("shr", _lane, lambda a, n: a >> n)
+    _lanewise("addsat", _lane, lambda a, b: _saturated(i32(a) + i32(b), a.type), commutes=True)
+    _lanewise("subsat", _lane, lambda a, b: _saturated(i32(a) - i32(b), a.type))
 _lanewise("shl", u16, lambda a, n: a << n)
 _lanewise("min", f16, _least, commutes=True)
 _lanewise("max", f16, _greatest, commutes=True)

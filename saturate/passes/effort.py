@@ -84,7 +84,7 @@ DEFAULT = Effort(
     breadth=3,
     spare_work=400,
     work=0.2,
-    searching=Searching(0.3, Breadth(200, 400, 100_000), 60_000),
+    searching=Searching(0.3, Breadth(150, 300, 80_000, 3, 8), 60_000),
 )
 MAX = Effort(
     iterations=8,
@@ -93,7 +93,7 @@ MAX = Effort(
     breadth=6,
     spare_work=3000,
     work=4.0,
-    searching=Searching(8, Breadth(1500, 6000, 3_000_000), 600_000, remembers=True),
+    searching=Searching(8, Breadth(1000, 5000, 2_000_000, 16, 100), 600_000, remembers=True),
     builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}

@@ -23,6 +23,9 @@ from saturate.passes.run import Run
 from saturate.rules.rule import Change
 from saturate.system.deadline import OutOfTime, abandoning_at
 
+SHARES = (0.25, 0.55, 0.5, 1)
+"""Of the work that is left, what each stage may take before the next has a turn."""
+
 
 class _Nodes(NamedTuple):
     """What a found instruction covers, in place of the pattern that a selected one has matched."""
@@ -59,29 +62,34 @@ class _Recogniser:
     """One object serves one run."""
 
     def __init__(self, target: Target, searching: Searching, cost: float) -> None:
-        self._finder = Finder(target.derived(vocabulary), searching.breadth, searching.proof_steps)
-        self._most_work = searching.work_for(cost)
-        self._answers: dict[tuple[Question, int], Answer | None] = {}
+        self._operations, self._searching = target.derived(vocabulary), searching
+        self._work_left = searching.work_for(cost)
+        self._finders: dict[Question, Finder] = {}
 
     def extended(self, search: Search, code: Code, byte_outputs: Sequence[Value]) -> Search | None:
         """The search with the finds in its e-graph. None if there are none."""
         graph, settled, has_found = search.graph, set[Value](), False
         windows = sorted(Windows(code, graph.facts, byte_outputs), key=lambda window: -window.promise)
-        for length, share in ((1, 0.3), (2, 0.7), (3, 1)):
-            for window in (x for x in windows if x.root not in settled):
-                if self._finder.work >= share * self._most_work and not has_found:
-                    break
-                if (answer := self._answer(window.asked[0], length, share)) is not None:
+        for stage, share in enumerate(SHARES, 1):
+            reserve = (1 - share) * self._work_left
+            for window in (x for x in windows if x.root not in settled and self._work_left > reserve):
+                if (answer := self._answer(window.asked[0], stage)) is not None:
                     settled.update(step.result for step in window.dying)
                     search, has_found = _with_answer(search, window, answer), True
+            if has_found:
+                break
         graph.refresh()
         return search._replace(roots=list(map(graph.find, search.roots))) if has_found else None
 
-    def _answer(self, question: Question, length: int, share: float) -> Answer | None:
-        left = share * self._most_work - self._finder.work
-        if (question, length) not in self._answers and left > 0:
-            self._answers[question, length] = self._finder.answer(question, length, left)
-        return self._answers.get((question, length))
+    def _answer(self, question: Question, stage: int) -> Answer | None:
+        finder, searching = self._finders.get(question), self._searching
+        before = finder.work if finder else 0
+        if not finder:
+            finder = Finder(question, self._operations, searching.breadth, searching.proof_steps)
+        self._finders[question] = finder
+        finder.advance(stage, self._work_left)
+        self._work_left -= finder.work - before
+        return finder.answer
 
 
 def _with_answer(search: Search, window: Window, answer: Answer) -> Search:

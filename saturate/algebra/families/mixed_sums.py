@@ -47,8 +47,9 @@ def _parts(root: Expr) -> tuple[list[Expr], int] | None:
             bitwise += term.args
         elif term not in operators:
             return None
-    # As a leaf, a node is given values that its own operands do not explain.
-    is_clean = operators.keys().isdisjoint(leaves)
+    # A leaf is given other values, so a constant can't be one and a factor or addend too.
+    numbers = {arg for x in operators if _summands(x) for arg in x.args if arg.bits is not None}
+    is_clean = numbers.isdisjoint(leaves)
     return (
         (list(leaves), len(operators)) if is_mixed and is_clean and 0 < len(leaves) <= len(COLUMNS) else None
     )

@@ -50,6 +50,7 @@ def _on_halves(name: str) -> str:
     vector = f"{_TYPES[lane]} __attribute__((ext_vector_type(2)))"
     args = [f"__builtin_bit_cast({vector}, {{{k}}})" for k in range(3)]
     symbols = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}"}
+    symbols |= {f"{name}sat": f"{_EACH}{name}_sat({{}}, {{}})" for name in ("add", "sub")}
     symbols |= {"shl": "{} << ({} & 15)", "shr": "{} >> ({} & 15)"}
     spelling = symbols.get(verb) or _FUNCTIONS.get(f"{verb}_{dtype(lane).kind}") or _FUNCTIONS[verb]
     return f"__builtin_bit_cast(unsigned, {spelling.format(*args)})"

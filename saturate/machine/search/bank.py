@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,13 @@ from saturate.ir.types import bool_
 from saturate.machine.search.question import Answer, Term
 from saturate.machine.search.vocabulary import Operation
 
+CALL_WORK = 2500
 _FACTORS = np.random.default_rng(0).integers(0, 1 << 63, 256, np.uint64) * 2 + 1
 
 
 def hashes(values: Array) -> Array:
     """One number for each column."""
-    result: Array = _FACTORS[: len(values)] @ values.astype(np.uint64)
+    result: Array = np.einsum("i,ij->j", _FACTORS[: len(values)], values.astype(np.uint64))
     return result
 
 
@@ -43,6 +43,11 @@ class Bank:
         self._origins = np.zeros(len(atoms), int)
         """Each row's place among all the choices of all the batches."""
         self._count = 0
+        self.work = 0
+        """What has been done with it, in about nanoseconds."""
+
+    def spend(self, operation: Operation, values: int, calls: int = 1) -> None:
+        self.work += (operation.size + 2) * (values // 2 + calls * CALL_WORK)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -52,7 +57,7 @@ class Bank:
         first, sizes = len(self), [batch.rows.shape[1] for batch in batches]
         values = np.concatenate([self.values, *(batch.values for batch in batches)], axis=1)
         usage = np.concatenate(
-            [self.usage, *(self.usage[x.rows].sum(0) + x.operation.usage for x in batches)]
+            [self.usage, *(self.usage[x.rows].sum(0) + np.array(x.operation.usage) for x in batches)]
         )
         weights = [self.weights[x.rows].sum(0) + weight_of(x.operation) for x in batches]
         weight = np.concatenate([self.weights, *weights])
@@ -69,6 +74,7 @@ class Bank:
             self._batches.append(batch._replace(values=batch.values[:0]))
             self._starts.append(self._count)
             self._count += size
+        self.work += 10 * values.size
         return range(first, len(self))
 
     def answer(self, row: int) -> Answer:
@@ -81,17 +87,3 @@ class Bank:
 
 def weight_of(operation: Operation) -> float:
     return 0.5 * len(operation.holes) + 0.1 * operation.size
-
-
-@lru_cache(maxsize=1 << 10)
-def lightest(weights: tuple[tuple[float, ...], ...], swaps: tuple[tuple[int, int], ...], most: int) -> Array:
-    """Choices of one item from each list, least total weight first. Of two that are a swap apart, one."""
-    chosen, total = np.zeros((0, 1), int), np.zeros(1)
-    for k, each in enumerate(weights):
-        earlier, items = (x.ravel() for x in np.indices((len(total), len(each))))
-        chosen, total = np.vstack([chosen[:, earlier], items]), total[earlier] + np.array(each)[items]
-        kept = np.argsort(total, kind="stable")
-        for first in (first for first, second in swaps if second == k):
-            kept = kept[chosen[first, kept] <= chosen[k, kept]]
-        chosen, total = chosen[:, kept[:most]], total[kept[:most]]
-    return chosen

@@ -12,3 +12,7 @@ class Breadth(NamedTuple):
     """Terms of two instructions."""
     pairs: int
     """Of a context and a term."""
+    goals: int
+    """Last instructions below which two more are searched for."""
+    largest: int
+    """An instruction whose meaning has more operators is only tried alone."""

@@ -19,11 +19,10 @@ from saturate.machine.search.question import (
     usage_of,
 )
 from saturate.machine.search.vocabulary import Operation
-from saturate.prove.bitvectors import Assignment
 from saturate.prove.counted import decided_in_steps
 from saturate.prove.goal import TRUE, Goal
 
-RESTARTS = 4
+RESTARTS = 5
 MOST_TRIED = 40
 SAMPLING_WORK, STEP_WORK = 2_000_000, 10_000
 """In the enumeration's unit, which is about a nanosecond."""
@@ -39,33 +38,41 @@ def claim(question: Question, answer: Answer) -> Goal:
 
 
 class Finder:
-    """`work` counts what all its searches have done."""
+    """The search for one question's answer, which can be taken up again where it stopped."""
 
-    def __init__(self, operations: Sequence[Operation], breadth: Breadth, proof_steps: int) -> None:
-        self._operations, self._breadth, self._proof_steps = operations, breadth, proof_steps
-        self.work = 0
-
-    def answer(self, question: Question, length: int, most_work: float) -> Answer | None:
-        """The cheapest proved answer among the shortest that it finds."""
-        end = self.work + most_work
-        self.work += SAMPLING_WORK
+    def __init__(
+        self, question: Question, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
+    ) -> None:
+        self._question, self._operations, self._breadth = question, operations, breadth
+        self._proof_steps, self._restarts_left, self._stage = proof_steps, RESTARTS, 1
+        self.answer: Answer | None = None
+        """The cheapest that is proved, of the first stage that has one."""
+        self.work = SAMPLING_WORK
         with np.errstate(all="ignore"):
-            samples = Samples(question)
-            for _ in range(RESTARTS + 1) if samples.count else ():
-                lanes = len(samples.lanes)
-                enumeration = Enumeration(question, samples, self._operations, self._breadth)
-                for candidates in enumeration.up_to(length):
-                    self.work, enumeration.work = self.work + enumeration.work, 0
-                    if (found := self._proved(question, samples, candidates)) is not None:
-                        return found
-                    # The lanes were too few to tell terms apart, so the bank may have dropped the right one.
-                    if len(samples.lanes) > lanes or self.work >= end:
-                        break
-                if len(samples.lanes) == lanes or self.work >= end:
-                    break
-        return None
+            self._samples = Samples(question)
+        self._enumeration: Enumeration | None = None
+        self._is_over = not self._samples.count
 
-    def _proved(self, question: Question, samples: Samples, candidates: list[Answer]) -> Answer | None:
+    def advance(self, last_stage: int, most_work: float) -> None:
+        """Goes on until there is an answer, that stage is done, or so much more work has been."""
+        end, samples = self.work + most_work, self._samples
+        while self._stage <= last_stage and self.work < end and not self._is_over:
+            lanes = len(samples.lanes)
+            with np.errstate(all="ignore"):
+                if not self._enumeration:
+                    self._enumeration = Enumeration(self._question, samples, self._operations, self._breadth)
+                self.answer = self._proved(self._enumeration.stage(self._stage))
+            self.work, self._enumeration.bank.work = self.work + self._enumeration.bank.work, 0
+            self._is_over |= self.answer is not None
+            # If the lanes were too few to tell terms apart, the bank may have dropped the right one.
+            if len(samples.lanes) > lanes and self._restarts_left:
+                self._enumeration, self._restarts_left = None, self._restarts_left - 1
+            else:
+                self._stage += 1
+
+    def _proved(self, candidates: list[Answer]) -> Answer | None:
+        question, samples = self._question, self._samples
+
         def rank(answer: Answer) -> tuple[float, float, int]:
             usage = usage_of(answer, len(question.limit))
             return max(usage), sum(usage), sum(term.operation.size for term in terms_of(answer))
@@ -76,16 +83,13 @@ class Finder:
             if wrong := samples.faults(candidate):
                 faults |= dict.fromkeys([] if faults.keys() & wrong else wrong[:1])
                 continue
-            outcome = self.decided(question, candidate)
+            outcome, steps = decided_in_steps(claim(question, candidate), self._proof_steps)
+            self.work += SAMPLING_WORK + STEP_WORK * steps
             if outcome is True:
                 return candidate
             if outcome is False:
-                break  # the others are no easier to prove
+                self._is_over = True  # the others are no easier to prove
+                break
             samples.add(outcome)
         samples.lanes += [lane for lane in faults if lane not in samples.lanes][:8]
         return None
-
-    def decided(self, question: Question, answer: Answer) -> bool | Assignment:
-        outcome, steps = decided_in_steps(claim(question, answer), self._proof_steps)
-        self.work += SAMPLING_WORK + STEP_WORK * steps
-        return outcome

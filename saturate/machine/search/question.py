@@ -123,7 +123,7 @@ class Samples:
         """The likeliest first: the program's own, those that its results show, and their neighbours."""
         own = [x.bits & u32.mask for x in reversed(postorder([self._question.value])) if x.bits is not None]
         own = [bits for bits in dict.fromkeys(own) if bits not in (0, 1)]
-        shown = list(self._shown())
+        shown = [x for x in dict.fromkeys(self._shown()) if x & u32.mask not in (0, 1, u32.mask, *own[:2])]
         near = [x for row in zip_longest(*map(_neighbours, own)) for x in row]
         ranked = [0, 1, *own[:2], u32.mask, *shown[:2], *own[2:4], 31, 1 << 31, *shown[2:], *near, *own]
         ranked += [*range(33), *(x for k in range(32) for x in (1 << k, (1 << k) - 1, -(1 << k)))]
@@ -138,9 +138,22 @@ class Samples:
         ]
         yield from map(int, ends)
         yield from (int(np.bitwise_or.reduce(wanted)), int(np.bitwise_and.reduce(wanted)))
+        for x in variables([self._question.value]):
+            yield from self._influence(x) if x.type is not bool_ else ()
         if len(distinct := np.unique(wanted)) <= 4:
             step = int(distinct[-1]) - int(distinct[0])
             yield from (step, -step, low ^ high, abs(u32.signed.wrap(step)).bit_length() - 1)
+
+    def _influence(self, variable: Expr) -> Iterator[int]:
+        """The bits of a variable that matter, and those of the result that they reach, unless that is all."""
+        flips = np.uint32(1) << np.arange(32, dtype=np.uint32)[:, None]
+        inputs = {x: values[self.lanes] for x, values in self._inputs.items()}
+        inputs[variable] = inputs[variable].view(np.uint32) ^ flips
+        [values] = run([self._question.value], inputs)
+        changed = (values.astype(np.uint32) & self._question.demanded) ^ self.wanted[self.lanes]
+        reach = np.bitwise_or.reduce(np.broadcast_to(changed, (32, len(self.lanes))), axis=1)
+        found = int(flips[reach != 0].sum()), int(np.bitwise_or.reduce(reach))
+        yield from (bits for bits in found if bits != u32.mask)
 
 
 def _neighbours(bits: int) -> list[int]:
@@ -153,4 +166,4 @@ def demanded_part(value: Expr, demanded: int) -> Expr:
 
 
 def usage_of(answer: Answer, resources: int) -> Sequence[float]:
-    return [float(x) for x in sum((term.operation.usage for term in terms_of(answer)), np.zeros(resources))]
+    return list(map(sum, zip([0] * resources, *(x.operation.usage for x in terms_of(answer)), strict=True)))

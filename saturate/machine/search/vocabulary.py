@@ -1,8 +1,9 @@
 """A target's integer instructions as functions on arrays of words, and what running them shows about each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import combinations, product
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from saturate.ir.expr import Expr, generated, postorder, substitute, variables
 from saturate.ir.numerics import Array
 from saturate.ir.opcode import lane
 from saturate.ir.signless import number, signless
-from saturate.ir.types import bool_, u32
+from saturate.ir.types import DType, bool_, u32
 from saturate.machine.search.probes import Solver, learned_solver
 from saturate.machine.targets.model import Definition, OperandKind, Parameter
 from saturate.machine.targets.target import Target
@@ -42,31 +43,54 @@ class Operation:
         self, definition: Definition, operands: Sequence[Expr], holes: Sequence[Hole], usage: Sequence[float]
     ) -> None:
         """`operands` has an expression over the holes for each of the definition's parameters."""
-        self.definition, self.operands, self.holes, self.usage = definition, operands, holes, np.array(usage)
+        self.definition, self.operands, self.holes, self.usage = (
+            definition,
+            operands,
+            holes,
+            tuple(map(float, usage)),
+        )
         self.is_bool = definition.type is bool_
         value, *limits = normalized(definition.instantiate(operands))
         limits = [limit for limit in limits if limit.bits != 1]
         self.nodes = postorder([value, *limits], {hole.variable for hole in holes})
         self.size = sum(bool(node.args) for node in self.nodes)
         self.has_limits = bool(limits)
-        slots = {x: k for k, x in enumerate([*(hole.variable for hole in holes), *self.nodes])}
-        self._results = [slots[x] for x in (value, *limits)]
-        self._steps: list[tuple[Callable[..., Array], list[int]]] = [
-            (x.op.compute, [slots[arg] for arg in x.args]) if x.args else (lane(x.bits or 0, x.type).copy, [])
-            for x in self.nodes
-        ]
+        self._compile([value, *limits])
         self._bools = [k for k, hole in enumerate(holes) if hole.variable.type is bool_]
         self._solvers: dict[int, Solver | None] = {}
 
     def __repr__(self) -> str:
         return f"<{self.definition.mnemonic}>"
 
+    def _compile(self, roots: Sequence[Expr]) -> None:
+        """Into NumPy calls on a list of values. `Opcode.compute` would take longer than most of those do."""
+        constants = [x for x in self.nodes if not x.args]
+        given = [*(hole.variable for hole in self.holes), *constants]
+        self._constants = [lane(x.bits or 0, x.type).reshape(()) for x in constants]
+        self._steps: list[tuple[Callable[..., Array], list[int]]] = []
+        slots = {(x, x.type): k for k, x in enumerate(given)}
+
+        def computed(key: tuple[Expr, DType], function: Callable[..., Array], args: list[int]) -> None:
+            slots[key] = len(given) + len(self._steps)
+            self._steps.append((function, args))
+
+        def slot(node: Expr, type_: DType) -> int:
+            if (node, type_) not in slots:
+                computed((node, type_), methodcaller("view", type_.numpy), [slots[node, node.type]])
+            return slots[node, type_]
+
+        for node in (x for x in self.nodes if x.args):
+            function = node.op.operator.numpy
+            function = partial(function, node.type.numpy) if node.op.states_type else function
+            computed((node, node.type), function, list(map(slot, node.args, node.op.operands)))
+        self._results = [slots[x, x.type] for x in roots]
+
     def __call__(self, *operands: Array) -> Array:
-        values = list(operands)
+        values = [*operands, *self._constants]
         for k in self._bools:
             values[k] = values[k] != 0
         for compute, args in self._steps:
-            values.append(compute(*[values[k] for k in args]))
+            values.append(compute(*map(values.__getitem__, args)))
         result, *limits = (values[k] for k in self._results)
         result = result.astype(np.uint32) if self.is_bool else result.view(np.uint32)
         return np.where(reduce(np.logical_and, limits), result, OUT_OF_LIMITS) if limits else result

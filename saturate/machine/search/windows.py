@@ -125,9 +125,17 @@ class Windows:
                 if len(x[1]) <= MOST_STEPS and x[0].isdisjoint(y.result for y in x[1])
             )
             cuts[value] = dict(sorted(tight, key=lambda x: (len(x[0]), -len(x[1])))[:MOST_CUTS])
+            seen = set[frozenset[Step]]()
             for cut, cone in cuts[value].items() if value.type in (u32, u16, bool_) else ():
                 window = Window(self, value, cut, sorted(cone, key=self.places.__getitem__))
-                if window.is_worthwhile and cut:
+                dying = frozenset(window.dying)
+                if (
+                    window.is_worthwhile
+                    and cut
+                    and (len(cone) > 1 or max(window.limit) >= 1)
+                    and dying not in seen
+                ):
+                    seen.add(dying)
                     yield window
 
 

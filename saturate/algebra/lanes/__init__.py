@@ -1,0 +1,1 @@
+"""Work on all the bytes or halves of a word at once."""
