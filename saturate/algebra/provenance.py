@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
 from saturate.algebra.computed import Computed, Context, Equality
-from saturate.algebra.lanes.words import masked, shifted
+from saturate.algebra.lanes.spreading import spreadings
+from saturate.algebra.lanes.words import masked, shifted, union
 from saturate.algebra.shifts import plain_sum
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
@@ -25,7 +23,6 @@ type Origins = tuple[int, ...]
 
 CONSTANTS = -1
 """As a source's number: the word that holds a permute's constant bytes."""
-MOST_SPREAD = 12
 MAX_SIZE = 99
 DOT = ("dot4", "signed_dot4")
 
@@ -55,20 +52,21 @@ class BitProvenance(Computed):
         super().__init__(context)
         self._forms, self._has = Forms(), context.prices.has
         self._offered: set[Expr] = set()
-        self._sources: list[Expr] = []
+        self.sources: list[Expr] = []
         self._own: list[Origins] = []
         """For each source, its bits as its own."""
         self._origins: dict[Expr, Origins] = {}
+        self._shifted: dict[Expr, Origins] = {}
         self._sizes: dict[Expr, int] = {}
         """Operators between a node and its sources, shared ones counted again."""
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        needed, known_sources = dict.fromkeys(roots), len(self._sources)
+        needed, known_sources = dict.fromkeys(roots), len(self.sources)
         for node in self.unseen(roots):
             self._trace(node)
-            if node not in self._sizes or (self._sources and self._sources[-1] is node):
+            if node not in self._sizes or (self.sources and self.sources[-1] is node):
                 needed |= dict.fromkeys(node.args)
-        for node in needed | dict.fromkeys(self._sources[known_sources:]):
+        for node in needed | dict.fromkeys(self.sources[known_sources:]):
             if node in self._offered:
                 continue
             self._offered.add(node)
@@ -94,9 +92,11 @@ class BitProvenance(Computed):
         return list(self._shapes(bits, self._sizes[word])) if self._sizes.get(word, 0) > 1 else []
 
     def only_moves(self, word: Expr) -> bool:
-        """Whether all its bits come from one or two other words, so that no lane has arithmetic of its own."""
-        sources = {self._sources[bit // 32] for bit in self.origins(word) if bit >= 0}
-        return word not in sources and (len(sources) < 2 or not any(x.args for x in sources))
+        """Whether its lanes have no arithmetic of their own: its bits are those of one word or of inputs, once."""
+        moved = [bit for bit in self.origins(word) if bit >= 0]
+        sources = {self.sources[bit // 32] for bit in moved}
+        is_computed = word in sources or (len(sources) > 1 and any(x.args for x in sources))
+        return not is_computed and len(set(moved)) == len(moved)
 
     def take_as_source(self, *words: Expr) -> None:
         """From now on, bits are not traced beyond these."""
@@ -117,8 +117,8 @@ class BitProvenance(Computed):
         return self._origins[node]
 
     def _as_source(self, node: Expr) -> Origins:
-        facts, start = bits_known(node), 32 * len(self._sources)
-        self._sources.append(node)
+        facts, start = bits_known(node), 32 * len(self.sources)
+        self.sources.append(node)
         self._own.append(
             tuple(
                 [
@@ -161,7 +161,7 @@ class BitProvenance(Computed):
         if bits and bits[0] >= 0 and bits[0] % 8 == 0 and bits[:8] == tuple(range(bits[0], bits[0] + 8)):
             for fill in (ZERO, bits[7]):
                 if bits[8:] == (fill,) * 24:
-                    return self._sources[bits[0] // 32], bits[0] % 32 // 8, fill != ZERO
+                    return self.sources[bits[0] // 32], bits[0] % 32 // 8, fill != ZERO
         return None
 
     def _byte_mean(self, total: Expr) -> Origins | None:
@@ -183,51 +183,34 @@ class BitProvenance(Computed):
     def _shapes(self, bits: Origins, size: int) -> Iterator[Expr]:
         fields = self._fields(bits)
         if len(fields) <= size:
-            yield _union(fields)
+            yield union(fields)
         if len(fields) > 2:
             low, high = (self._fields(half + (ZERO,) * 16) for half in (bits[:16], bits[16:]))
             if low and high and max(len(low), len(high)) <= size:
-                yield build("or", u32, _union(low), build("shl", u32, _union(high), 16))
+                yield build("or", u32, union(low), build("shl", u32, union(high), 16))
         if self._has("reverse_bits") and (mirrored := self._mirrored(bits)) is not None:
             yield mirrored
         if self._has("permute") and (permuted := self._permuted(bits)) is not None:
             yield permuted
+        elif self._has("permute") and len(fields) > 2 and (aligned := self._aligned(bits)):
+            yield from [x for x in [self._permuted(aligned)] if x is not None]
         if len(fields) > 2:
-            yield from self._multiplied(bits)
+            yield from spreadings(bits, self.sources, self._fields, self._has)
 
-    def _multiplied(self, bits: Origins) -> Iterator[Expr]:
-        """Spreads or gathers a few bits of one source by a multiply, which adds shifted copies of them."""
-        moved = {place: bit for place, bit in enumerate(bits) if bit >= 0}
-        used = sorted({bit % 32 for bit in moved.values()})
-        if len({bit // 32 for bit in moved.values()}) > 1 or len(used) > MOST_SPREAD:
-            return
-        source, mask = self._sources[max(bits) // 32], sum(1 << place for place in moved)
-        ones = [
-            number(x, u32) for x in [sum(1 << place for place, bit in enumerate(bits) if bit == ONE)] if x
-        ]
-        cases = np.arange(1 << len(used), dtype=np.uint64)
-        values = sum(((cases >> k) & 1) << bit for k, bit in enumerate(used))
-        wanted = sum(((values >> (bit % 32)) & 1) << place for place, bit in moved.items())
-        for drop in dict.fromkeys([0, used[0]]):
-            field = masked(shifted(source, -drop), sum(1 << bit for bit in used) >> drop)
-            distances = {place - bit % 32 + drop for place, bit in moved.items()}
-            for lift in dict.fromkeys([max(-min(distances), 0), 32 - mask.bit_length()]):
-                if 0 <= min(distances) + lift and mask << lift <= u32.mask:
-                    factor = sum(1 << (distance + lift) for distance in distances)
-                    if np.array_equal((((values >> drop) * factor) >> lift) & mask, wanted):
-                        yield _union([masked(shifted(build("mul", u32, field, factor), -lift), mask), *ones])
-                        break
-        by_byte = {bit % 32 // 8: place - bit % 8 + used[0] % 8 for place, bit in moved.items()}
-        fits = all(by_byte[bit % 32 // 8] == place - bit % 8 + used[0] % 8 for place, bit in moved.items())
-        if (
-            self._has(DOT[0])
-            and fits
-            and all(0 <= x < 8 for x in by_byte.values())
-            and all(bit % 8 >= used[0] % 8 for bit in used)
-        ):
-            field = masked(shifted(source, -(used[0] % 8)), sum(1 << bit for bit in used) >> (used[0] % 8))
-            weights = sum(1 << (8 * byte + distance) for byte, distance in by_byte.items())
-            yield _union([build(DOT[0], u32, field, weights, 0), *ones])
+    def _aligned(self, bits: Origins) -> Origins | None:
+        """The same bits, from sources that are shifted so that each bit has the place in its byte that it keeps."""
+        aligned = list(bits)
+        for start in range(0, 32, 8):
+            moved = {place: bits[place] for place in range(start, start + 8) if bits[place] >= 0}
+            if len(moves := {(bit // 32, (place - bit) % 8) for place, bit in moved.items()}) > 1:
+                return None
+            for source, up in (move for move in moves if move[1]):
+                distance = up - 8 if min(moved.values()) % 32 >= 8 - up else up
+                if (word := shifted(self.sources[source], distance)) not in self._shifted:
+                    self._shifted[word] = self._as_source(word)
+                for place, bit in moved.items():
+                    aligned[place] = self._shifted[word][bit % 32 + distance]
+        return tuple(aligned)
 
     def _mirrored(self, bits: Origins) -> Expr | None:
         """The word as a field of one reversed source, if its bits run backwards."""
@@ -236,8 +219,8 @@ class BitProvenance(Computed):
         if len(moved) < 4 or len(axes) > 1:
             return None
         [(source, _)] = axes
-        mirror = self._as_source(build("reverse_bits", u32, self._sources[source]))
-        return _union(self._fields(tuple([mirror[31 - bit % 32] if bit >= 0 else bit for bit in bits])))
+        mirror = self._as_source(build("reverse_bits", u32, self.sources[source]))
+        return union(self._fields(tuple([mirror[31 - bit % 32] if bit >= 0 else bit for bit in bits])))
 
     def _fields(self, bits: Origins) -> list[Expr]:
         """One shifted and masked source for each distance that bits move."""
@@ -245,7 +228,7 @@ class BitProvenance(Computed):
         for place, bit in enumerate(bits):
             if bit >= 0:
                 masks[bit // 32, place - bit % 32] |= 1 << place
-        fields = [masked(shifted(self._sources[k], distance), mask) for (k, distance), mask in masks.items()]
+        fields = [masked(shifted(self.sources[k], distance), mask) for (k, distance), mask in masks.items()]
         ones = sum(1 << place for place, bit in enumerate(bits) if bit == ONE)
         return fields + [number(ones, u32)] * bool(ones)
 
@@ -272,7 +255,7 @@ class BitProvenance(Computed):
         sources = list(dict.fromkeys(pick[0] for pick in picks if isinstance(pick, tuple)))
         if sources in ([], [CONSTANTS]):
             return None
-        words = {k: self._sources[k] for k in sources} | {
+        words = {k: self.sources[k] for k in sources} | {
             CONSTANTS: number(int.from_bytes(constants, "little"), u32)
         }
         # Each permute brings in one more source, and leaves the bytes that are already in place.
@@ -291,7 +274,7 @@ class BitProvenance(Computed):
                 selectors |= selector << (8 * place)
             total = build("permute", u32, words[source], total, selectors)
             placed |= {sources[0], source}
-        return _union([masked(total, kept), *[number(extra, u32)] * bool(extra)])
+        return union([masked(total, kept), *[number(extra, u32)] * bool(extra)])
 
     def _bytewise(self, term: Expr, k: int) -> tuple[Bytewise, int] | None:
         """The bytewise sum that k * term could be a part of, and for which byte."""
@@ -336,7 +319,3 @@ def _distance_between(node: Expr) -> tuple[Expr, ...]:
         first, second = (arg.args for arg in node.args)
         return first if first[0] is second[1] and first[1] is second[0] else ()
     return ()
-
-
-def _union(fields: Sequence[Expr]) -> Expr:
-    return reduce(lambda a, b: build("or", u32, a, b), fields) if fields else number(0, u32)

@@ -5,14 +5,14 @@ from saturate.algebra.computed import Computed
 from saturate.algebra.conditions import RangeTests
 from saturate.algebra.demanded import DemandedBits
 from saturate.algebra.dividing import DivisionByConstant, LowerConstantDivisor
+from saturate.algebra.families.carries import CarryChain
 from saturate.algebra.families.divisors import Divisibility, SingleBitDivisor
 from saturate.algebra.families.intervals import IntervalSet
 from saturate.algebra.families.logic import TruthTable
 from saturate.algebra.families.mixed_sums import MixedSum
 from saturate.algebra.families.orderings import Ordering
 from saturate.algebra.guessing.pruning import LinearProof
-from saturate.algebra.lanes.packing import Lanes, SmallIntegers
-from saturate.algebra.lanes.pairing import HalfPairs
+from saturate.algebra.lanes.rewrites import HalfPairs, Lanes, RunTimeSelectors, SmallIntegers
 from saturate.algebra.provenance import BitProvenance
 from saturate.algebra.recognition import Recognition
 from saturate.algebra.sums.normalizing import LinearForm
@@ -32,6 +32,7 @@ _IN_ORDER = (
     Ordering,
     IntervalSet,
     Divisibility,
+    CarryChain,
     MixedSum,
     TruthTable,
     RangeTests,
@@ -41,6 +42,7 @@ _IN_ORDER = (
     HalfPairs,
     Lanes,
     SmallIntegers,
+    RunTimeSelectors,
     BitProvenance,
     Rearrangement,
     LowerConstantDivisor,

@@ -15,7 +15,7 @@ from typing import Any
 from extract import ExtractionError
 from saturate.errors import SaturateError
 
-COMMANDS = ("kernel", "optimize", "simplify", "compare", "view", "prove", "extract", "pcode")
+COMMANDS = ("kernel", "optimize", "simplify", "compare", "view", "prove", "learn", "extract", "pcode")
 """Each is a module here with a docstring, `configure(parser)` and `run(args) -> exit status`."""
 CANNOT_RUN = 2
 YOUNG_OBJECTS = 500_000

@@ -47,12 +47,24 @@ def _shifted(node: Expr) -> Expr:
     if node.op.name not in DIVISIONS or not type_.is_integer or node.args[1].bits is not None:
         return node
     x, divisor = node.args
-    are_natural = not type_.is_signed or min(bits_known(arg).signed_low for arg in node.args) >= 0
-    if not are_natural or (position := _position(divisor)) is None:
+    if (position := _position(divisor)) is None:
         return node
-    if node.op.name in ("div", "floordiv"):
-        return build("shr", type_.unsigned, x, position)
-    return build("and", type_, x, build("add", type_, divisor, -1))
+    is_quotient, word = node.op.name in ("div", "floordiv"), type_.unsigned
+
+    def of_natural(value: Expr) -> Expr:
+        return (
+            build("shr", word, value, position)
+            if is_quotient
+            else build("and", word, value, build("add", word, divisor, -1))
+        )
+
+    if not type_.is_signed or min(bits_known(arg).signed_low for arg in node.args) >= 0:
+        return of_natural(x)
+    if node.op.name in ("floordiv", "mod"):
+        return node
+    # A single bit is its own magnitude, even the sign bit.
+    sign = build("shr", type_, build("xor", word, x, divisor) if is_quotient else x, type_.bits - 1)
+    return build("xor", word, build("add", word, of_natural(build("abs", type_, x)), sign), sign)
 
 
 class SingleBitDivisor(Computed):

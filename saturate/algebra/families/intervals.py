@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import islice, pairwise, product
+from itertools import groupby, islice, pairwise, product
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from saturate.algebra.families.pieces import Function, Functions, Piece
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, postorder, substitute
 from saturate.ir.numerics import bits_of
-from saturate.ir.signless import build, number
-from saturate.ir.types import DType, bool_, i32, u32
+from saturate.ir.signless import build, convert, number
+from saturate.ir.types import DType, bool_, f64, i32, u32, u64
 from saturate.system.deadline import checkpoint
 
 MOST_OFFERS, MOST_CHANGES = 3, 6
@@ -22,6 +22,10 @@ MOST_OFFERS, MOST_CHANGES = 3, 6
 
 def _size(node: Expr, subject: Expr) -> int:
     return sum(bool(x.args) for x in postorder([node], {subject}))
+
+
+def _is_worth_a_look(node: Expr) -> bool:
+    return bool(node.args) and (node.args[0].type is f64 or any(x.args for x in node.args))
 
 
 class IntervalSet(Computed):
@@ -39,9 +43,7 @@ class IntervalSet(Computed):
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
         for node in self.unseen(roots):
-            if (node.type is bool_ or node.op.name in ("select", "min", "max")) and any(
-                x.args for x in node.args
-            ):
+            if (node.type is bool_ or node.op.name in ("select", "min", "max")) and _is_worth_a_look(node):
                 checkpoint()
                 yield from ((node, simpler) for simpler in islice(self._simpler(node), MOST_OFFERS))
 
@@ -49,7 +51,7 @@ class IntervalSet(Computed):
         function = self._functions.of(node)
         if function.subject is node:
             yield from self._regrouped(node) if node.op.name in ("and", "or") else ()
-        elif (size := _size(node, function.subject)) > 1:
+        elif (size := _size(node, function.subject) + MOST_CHANGES * (function.subject.type is f64)) > 1:
             forms = _tests(function, node) if node.type is bool_ else self._choices(function, node)
             yield from (x for x in forms if x is not node and _size(x, function.subject) <= size)
 
@@ -105,6 +107,8 @@ def _tests(function: Function, node: Expr) -> Iterator[Expr]:
         yield function.pieces[0].value
     if not 0 < len(changes) <= MOST_CHANGES or not (type_.is_float or type_ is u32):
         return
+    if type_ is f64:
+        yield from _on_bits(function)
     points = {end for piece in function.pieces for end in piece[:2]}
     if type_.is_float:
         sign, least_normal = 1 << (type_.bits - 1), 1 << type_.format.mantissa_bits
@@ -135,6 +139,24 @@ def _word_tests(x: Expr, changes: Sequence[tuple[int, int]]) -> Iterator[Expr]:
         yield from (build("lt", view, x, first), build("lt", view, last, x))
     for (_, first), (last, _) in [changes, changes[::-1]] if len(changes) == 2 else ():
         yield build("lt", u32, build("add", u32, x, -first), last - first + 1)
+
+
+def _on_bits(function: Function) -> Iterator[Expr]:
+    """As tests of a double's bits. An integer comparison can take far fewer slots than one of doubles."""
+    bits = convert(function.subject, f64, u64, "bitcast")
+    for truth in (1, 0):
+        runs = [
+            list(run) for value, run in groupby(function.pieces, lambda x: x.value.bits) if value == truth
+        ]
+        spans = [(run[0].low, run[-1].high) for run in runs]
+        if len(spans) <= 2:
+            tests = [
+                build("le", u64, build("add", u64, bits, -low) if low else bits, high - low)
+                for low, high in spans
+            ]
+            either = reduce(lambda a, b: build("or", bool_, a, b), tests)
+            yield either if truth else build("not", bool_, either)
+            return
 
 
 def _two_values(function: Function) -> Iterator[Expr]:

@@ -49,7 +49,7 @@ def _filled(tops: Expr, has: Abilities) -> Expr:
 
 def _conditions(a: Expr, b: Expr, has: Abilities) -> Iterator[Expr]:
     """Words with a condition in the top bit of each byte."""
-    if "average_bytes" in has:
+    if has.issuperset(ABILITIES):
         yield from (average_bytes(a, ~b, repeated(rounding)) for rounding in (0, 1))
         yield from (average_bytes(a ^ b, u32.mask, 0), average_bytes(~(a ^ b), 0, repeated(1)))
     else:
@@ -75,7 +75,7 @@ def _values(a: Expr, b: Expr, has: Abilities) -> Iterator[Expr]:
             least, most = (_on_halves(partial(packed, f"{x}_{lane}"), a, b, False) for x in ("min", "max"))
             yield from (least, most, most - least if lane == "u16" else most)
             yield from (_on_halves(partial(packed, f"{x}sat_{lane}"), a, b, True) for x in ("add", "sub"))
-    at_least = _filled(list(_conditions(a, b, has))["average_bytes" in has], has)
+    at_least = _filled(list(_conditions(a, b, has))[has.issuperset(ABILITIES)], has)
     least, most = _blend(at_least, b, a), _blend(at_least, a, b)
     yield from (least, most, most - least, most - b, a - least)
     yield _sum(a, b) | _filled(_blend(a ^ b, ~_sum(a, b), a), has)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from saturate.algebra.lanes.words import lanes_in
 from saturate.algebra.sums.forms import are_disjoint
 from saturate.ir.evaluate import run_specified
 from saturate.ir.expr import Expr, generated, postorder, substitute
@@ -40,7 +41,9 @@ def _all(supports: Sequence[int]) -> int:
 
 
 class Dependences:
-    def __init__(self) -> None:
+    def __init__(self, is_deep: bool = False) -> None:
+        """`is_deep` sees through all sums, selects and logic, of which only a byte may count."""
+        self._is_deep = is_deep
         self._words: list[Expr] = []
         self._known: dict[Expr, Supports | None] = {}
         """None for a value that is no word and depends on too much."""
@@ -88,35 +91,62 @@ class Dependences:
         if name in ("and", "or", "xor", "not") or (is_sum and name == "add" and are_disjoint(*node.args)):
             columns = list(zip(*args, strict=True))
             mixed = _all([_all(column) for column in columns if len(column) > 1 and all(column)])
-            return tuple(map(_all, columns)) if mixed.bit_count() <= MOST_BITS else None
-        if (support := _all(list(map(_all, args)))).bit_count() > MOST_BITS:
+            return tuple(map(_all, columns)) if self._is_deep or mixed.bit_count() <= MOST_BITS else None
+        support = _all(list(map(_all, args)))
+        if support.bit_count() > MOST_BITS and not (self._is_deep and (is_sum or name == "select")):
             return None
+        if name == "select":
+            return tuple([first[0] | a | b for a, b in zip(args[1], args[2], strict=True)])
         return tuple(accumulate(map(_all, zip(*args, strict=True)), or_)) if is_sum else (support,) * bits
 
-    def tables(self, value: Expr, width: int, most_bits: int) -> list[Table] | None:
-        """For each lane of a word, if none depends on more bits than that."""
-        starts = range(0, 32, width)
-        lanes = [self.fields(value, start, width) for start in starts]
+    def tables(self, parts: Sequence[tuple[Expr, int]], width: int, most_bits: int) -> list[Table] | None:
+        """For each value and start, the table of its bits from there on; if none has more bits than that."""
+        lanes = [self.fields(value, start, width) for value, start in parts]
         if any(x is None or sum(field.width for field in x) > most_bits for x in lanes):
             return None
         # The tables also run over what the words' ranges rule out, so no fact from those may count.
         words = dict.fromkeys(field.word for x in lanes for field in x or ())
         free = {x: generated("unknown", f"word {k}", u32) for k, x in enumerate(words)}
-        [copy] = substitute([value], {x: _with_known_bits(free[x], x) for x in words})
-        inner, back, tables = Dependences(), {variable: x for x, variable in free.items()}, list[Table]()
-        for start in starts:
+        copies = substitute([value for value, _ in parts], {x: _with_known_bits(free[x], x) for x in words})
+        inner, back = Dependences(self._is_deep), {variable: x for x, variable in free.items()}
+        tables = list[Table]()
+        for copy, (_, start) in zip(copies, parts, strict=True):
             fields = inner.fields(copy, start, width)
-            if (
-                fields is None
-                or sum(x.width for x in fields) > most_bits
-                or any(x.word not in back for x in fields)
-            ):
+            if fields is None or sum(x.width for x in fields) > most_bits:
+                return None
+            if any(x.word not in back for x in fields):
                 return None
             fields = tuple(sorted(fields, key=lambda field: back[field.word].digest))
             if (values := _tabulated(copy, fields, start, width)) is None:
                 return None
             tables.append(Table(tuple(x._replace(word=back[x.word]) for x in fields), values))
         return tables
+
+    def of_lanes(self, word: Expr, width: int) -> list[Table] | None:
+        """If each lane depends on at most a byte, or all bytes that vary on two whole ones."""
+        parts = [(lane, 0) for lane in lanes_in(word, width)]
+        shapes = {
+            x and tuple(field.width for field in x) for x in (self.fields(*part, width) for part in parts)
+        }
+        return self.tables(parts, width, 16 if width == 8 and shapes <= {(), (8, 8)} else 8)
+
+    def table_of_all(self, values: Sequence[Expr], most_bits: int) -> tuple[Field, list[Array]] | None:
+        """One small field that decides all the values, and what each is for each of its numbers."""
+        tables = self.tables([(value, 0) for value in values], 32, most_bits) or ()
+        fields = [field for table in tables for field in table.fields]
+        if len(fields) != len(values) or any(
+            len(x.fields) != 1 or x.fields[0].word is not fields[0].word for x in tables
+        ):
+            return None
+        start, end = min(x.start for x in fields), max(x.start + x.width for x in fields)
+        if end - start > most_bits:
+            return None
+        numbers = np.arange(1 << (end - start)) << start
+        columns = [
+            x.values[(numbers >> field.start) % (1 << field.width)]
+            for x, field in zip(tables, fields, strict=True)
+        ]
+        return Field(fields[0].word, start, end - start), columns
 
 
 def _with_known_bits(variable: Expr, word: Expr) -> Expr:

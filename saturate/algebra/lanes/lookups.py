@@ -77,7 +77,7 @@ def scaled_byte(table: Array, field: Expr, start: int) -> tuple[Expr, int] | Non
     """
     indices, entries = np.arange(len(table)), table.astype(int)
     for byte in (1, 2, 3):
-        if 0 <= (spare := 8 * byte - start) and entries[-1] > entries[0]:
+        if (spare := 8 * byte - start) >= 0 and entries[-1] > entries[0]:
             slope = ((entries[-1] - entries[0]) << spare) // indices[-1]
             factors = slope + np.arange(-32, 33)[:, None] * max(((1 << spare) // len(table)) >> 4, 1)
             rests = (entries << spare) - factors * indices
@@ -98,7 +98,11 @@ def _line(table: Array, place: int) -> tuple[int, int, int, int] | None:
     for flip, entries in _flips(table):
         values = entries.astype(np.uint16).view(np.float16).astype(float)
         slope = values[1] - values[0]
-        if not slope or not np.isfinite(values).all() or len(table) << place > 1 << f16.format.mantissa_bits:
+        if (
+            not abs(slope) >= f16.format.tiny
+            or not np.isfinite(values).all()
+            or len(table) << place > 1 << f16.format.mantissa_bits
+        ):
             continue
         # Where the float's last place is worth 2**-place steps, an add alone is enough.
         first = math.ldexp(
@@ -111,6 +115,18 @@ def _line(table: Array, place: int) -> tuple[int, int, int, int] | None:
             (floats * f16.decode(scale) + f16.decode(addend)).astype(np.float16).view(np.uint16), entries
         ):
             return flip << place, base, scale, addend
+    return None
+
+
+def as_subnormal(table: Array) -> tuple[int, float, float] | None:
+    """A flip, a slope and a start such that the table of f16 is `(index ^ flip) * slope + start`."""
+    for flip, entries in _flips(table):
+        values = entries.astype(np.uint16).view(np.float16).astype(float)
+        slope, start = float(values[1] - values[0]), float(values[0])
+        if slope and np.array_equal(
+            (np.arange(len(table)) * slope + start).view(np.uint64), values.view(np.uint64)
+        ):
+            return flip, slope, start
     return None
 
 

@@ -1,18 +1,15 @@
-"""The computed rewrites that compute the lanes of a word together."""
+"""Finds the ways to compute the lanes of a word together: from their tables, or from their operators."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import batched
 
 import numpy as np
 
-from saturate.algebra.computed import Computed, Context, Equality
+from saturate.algebra.computed import Context, Equality
 from saturate.algebra.lanes.bytewise import ABILITIES, bytewise
 from saturate.algebra.lanes.fields import Dependences, Field, Table
 from saturate.algebra.lanes.lookups import as_halves, looked_up, scaled_byte
+from saturate.algebra.lanes.selectors import cases_of, selectors, source_numbers
 from saturate.algebra.lanes.words import (
-    half_of,
-    is_union,
     lane_of,
     lanes_in,
     masked,
@@ -26,11 +23,11 @@ from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, generated, make, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.numerics import Array
-from saturate.ir.signless import build, convert, number
-from saturate.ir.types import DType, bool_, f16, f32, i32, u16, u32
+from saturate.ir.signless import build, number
+from saturate.ir.types import DType, bool_, f32, i32, u16, u32
 from saturate.system.deadline import checkpoint
 
-MOST_DEPTH, MOST_CONSTANTS = 10, 6
+MOST_WORDS, MOST_CONSTANTS, MOST_SHAPES = 30, 12, 2
 BITWISE = ("and", "or", "xor", "not")
 WRAPPING = ("add", "sub", "mul", "neg")
 """With those of `BITWISE`, the low bits of their results need only the low bits of their operands."""
@@ -41,30 +38,33 @@ def _size(node: Expr) -> int:
     return len(postorder([node]))
 
 
-def _fits(values: Sequence[Expr], width: int, type_: DType = u32) -> bool:
+def fit(values: Sequence[Expr], width: int, type_: DType = u32) -> bool:
     """Whether the low bits of each, extended as that type is, are all of it."""
     low = -(1 << (width - 1)) if type_.is_signed else 0
     spans = [bits_known(x).interval(type_) for x in values]
     return all(low <= least and most < low + (1 << width) for least, most in spans)
 
 
-class _Packer:
+class Packer:
     """Gives the words that hold given lanes, and collects the other ways to compute each."""
 
     def __init__(self, context: Context) -> None:
         self.found: list[Equality] = []
-        self.dependences, self._provenance = Dependences(), BitProvenance(context)
+        self.dependences, self._deep = Dependences(), Dependences(is_deep=True)
+        self.provenance = BitProvenance(context)
         self._tidy, self.has = context.tidy, context.prices.has
         self._abilities = frozenset(filter(self.has, ABILITIES))
         self._moved: dict[Expr, Expr] = {}
         self._done: set[Expr] = set()
+        self._words_left = MOST_WORDS
 
     def moved(self, word: Expr) -> Expr:
         """The shortest shape of a word that only moves bits about."""
         if word not in self._moved:
-            shapes = sorted([*self._provenance.shapes_of(word), word], key=_size)
+            shapes = sorted([*self.provenance.shapes_of(word), word], key=_size)
             self._moved[word] = shapes[0]
-            self.found += [(shapes[0], shape) for shape in shapes[1:] if shape is not word]
+            others = [shape for shape in shapes[1:] if shape is not word] if shapes[0].args else []
+            self.found += [(shapes[0], shape) for shape in others[:MOST_SHAPES]]
         return self._moved[word]
 
     def gathered(self, fields: Sequence[Field | None], places: Sequence[int]) -> Expr:
@@ -78,26 +78,30 @@ class _Packer:
     def word(self, lanes: Sequence[Expr], depth: int) -> Expr:
         plain = side_by_side([lane_of(x, 0, 32 // len(lanes)) for x in lanes])
         word = self.moved(plain)
+        self.found += [] if self.provenance.only_moves(plain) else [(word, plain)]
         self.explore(plain, depth + 1, word)
         return word
 
     def explore(self, word: Expr, depth: int = 0, known_as: Expr | None = None) -> None:
-        if word in self._done or word.bits is not None or depth > MOST_DEPTH:
+        self._words_left = self._words_left - 1 if depth else MOST_WORDS
+        if word in self._done or word.bits is not None or self._words_left < 0:
             return
         checkpoint()
         self._done.add(word)
-        if not self._provenance.only_moves(word):
-            ways = list(self._by_tables(word))
-            for width in (16, 8):
-                ways += self._by_operator(lanes_in(word, width), depth)
+        if not self.provenance.only_moves(word):
+            ways = list(self._by_tables(word, self._deep)) or list(self._by_tables(word, self.dependences))
+            for width in (16,) if ways else (16, 8):
+                ways += self._by_operator([_plainer(x, width) for x in lanes_in(word, width)], depth)
+            ways += self._by_selectors(lanes_in(word, 8), depth) if self.has("permute") else ()
             self.found += [(word if known_as is None else known_as, way) for way in ways]
 
     # By what the lanes compute
 
-    def _by_tables(self, word: Expr) -> Iterator[Expr]:
-        if halves := self.dependences.tables(word, 16, 8):
+    def _by_tables(self, word: Expr, dependences: Dependences) -> Iterator[Expr]:
+        if (halves := dependences.of_lanes(word, 16)) and not all(map(_is_idle, halves)):
             yield from self.of_halves(halves)
-        if not (tables := self.dependences.tables(word, 8, 16)):
+            yield from self._halves_in_place(halves)
+        if not (tables := dependences.of_lanes(word, 8)) or all(map(_is_idle, tables)):
             return
         live = [table for table in tables if table.fields]
         if len(live) > 1 and all(len(x.fields) == 1 and x.fields[0].width <= 8 for x in live):
@@ -114,11 +118,23 @@ class _Packer:
         fields, values = [x.fields[0] for x in tables], [x.values for x in tables]
         if np.array_equal(values[0], values[1]):
             yield from looked_up(values[0], self.gathered(fields, [0, 0]), 16, self.has)
-        places = [x.start % 8 if x.start % 8 + x.width <= 8 else 0 for x in fields]
-        for way in as_halves(values, places, lambda at: self.gathered(fields, at), self.has):
+        for way in as_halves(values, cheap_places(fields), lambda at: self.gathered(fields, at), self.has):
             if way.op.name.startswith("packed"):
                 way = make(way.op, self.moved(way.args[0]), *way.args[1:])
             yield way
+
+    def _halves_in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
+        """Each table runs on both halves of its source, wherever they are needed. Then the halves are picked."""
+        lanes = list[Expr]()
+        for fields, values in tables:
+            if len(fields) != 1 or fields[0].start % 16 + fields[0].width > 16:
+                return
+            both = [Table((fields[0]._replace(start=fields[0].start % 16 + k),), values) for k in (0, 16)]
+            if (word := next(self.of_halves(both), None)) is None:
+                return
+            self.provenance.take_as_source(*[word] * self.has("permute"))
+            lanes.append(lane_of(word, fields[0].start // 16 * 16, 16))
+        yield self.moved(side_by_side(lanes))
 
     def _alike(self, table: Table, lanes: Sequence[Sequence[Field]], word: Expr) -> Iterator[Expr]:
         """All bytes have that table, each over its own fields."""
@@ -145,9 +161,7 @@ class _Packer:
                 )
             )
             second = indices[1] if count == 2 else None
-            ways = bytewise(
-                table.values, indices[0], second, constants[: 2 * MOST_CONSTANTS], self._abilities
-            )
+            ways = bytewise(table.values, indices[0], second, constants[:MOST_CONSTANTS], self._abilities)
             yield from self._tidy(list(ways)) if second is None else ways
 
     def _in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
@@ -157,6 +171,8 @@ class _Packer:
             if not fields or len(set(values.tolist())) == 1:
                 lanes.append(number(int(values.flat[0]), u32))
                 continue
+            if len(fields) > 1:
+                return
             [(word, start, width)] = fields
             ways = list(looked_up(values, shifted(word, -(start % 8)), 8, self.has))
             self.found += [(ways[0], way) for way in ways[1:]]
@@ -164,9 +180,20 @@ class _Packer:
             if not ways and scaled is None:
                 return
             source, byte = scaled or (ways[0], start // 8)
-            self._provenance.take_as_source(source)
+            self.provenance.take_as_source(source)
             lanes.append(shifted(source, -8 * byte))
         yield self.moved(side_by_side(lanes))
+
+    def _by_selectors(self, lanes: Sequence[Expr], depth: int) -> Iterator[Expr]:
+        """Each byte is one of eight, by an index of its own."""
+        cases = [
+            x for lane in lanes if (x := cases_of(masked(lane, 0xFF), self.dependences, self.provenance))
+        ]
+        numbers = source_numbers(cases)
+        chosen = [x for each in cases if (x := selectors(each, numbers, 1)) is not None]
+        if numbers and len(chosen) == len(lanes):
+            low, high = (self.provenance.sources[numbers[k]] for k in (0, -1))
+            yield build("permute", u32, high, low, self.word(chosen, depth))
 
     # By how the lanes are written
 
@@ -176,7 +203,13 @@ class _Packer:
         if not first.args or any(x.op is not first.op for x in lanes) or len(set(lanes)) == 1:
             return
         name, columns = first.op.name, _columns(lanes)
-        if self._provenance.only_moves(side_by_side(lanes)) or first.op.operands[-1].signless is not u32:
+        if self.provenance.only_moves(side_by_side(lanes)):
+            return
+        if first.op.operands[-1].signless is not u32:
+            # One instruction may convert two floats and pack them.
+            yield from (
+                self._through_halves(lanes, depth) if width == 8 and first.op.operands[0] is f32 else ()
+            )
             return
 
         def words() -> list[Expr]:
@@ -184,16 +217,18 @@ class _Packer:
 
         is_uniform = len(set(columns[-1])) == 1
         amount = columns[-1][0].bits if is_uniform and name in ("shl", "shr") else None
-        fits = all(_fits(x, width) for x in (lanes, *columns))
+        fits = all(fit(x, width) for x in (lanes, *columns))
+        if name in BITWISE and _spreads(first):
+            return
         if name in BITWISE or (name in ("add", "sub") and fits):
             yield make(first.op, *words())
         elif name == "select":
-            mask, yes, no = self._mask(columns[0], depth), *(self.word(x, depth) for x in columns[1:])
+            mask, yes, no = self.mask(columns[0], depth), *(self.word(x, depth) for x in columns[1:])
             if mask is not None:
                 yield build(
                     "or", u32, build("and", u32, mask, yes), build("and", u32, build("not", u32, mask), no)
                 )
-        elif amount is not None and amount < width and (name == "shl" or _fits(columns[0], width)):
+        elif amount is not None and amount < width and (name == "shl" or fit(columns[0], width)):
             kept = ((1 << width) - 1) << amount if name == "shl" else ((1 << width) - 1) >> amount
             word = shifted(self.word(columns[0], depth), amount if name == "shl" else -amount)
             yield word if name == "shl" and fits else masked(word, repeated(kept, width))
@@ -203,36 +238,35 @@ class _Packer:
             yield from self._on_bytes(first, columns, depth)
         if width == 16:
             yield from self._on_halves(first, columns, depth)
-        elif name in (*WRAPPING, "min", "max", "shr") and not fits:
-            even, odd = (self.word(lanes[k::2], depth) for k in (0, 1))
-            self._provenance.take_as_source(even, odd)
-            yield self.moved(side_by_side([even, odd, shifted(even, -16), shifted(odd, -16)]))
+        elif name in (*WRAPPING, "min", "max", "shr", "floordiv") and not fits:
+            yield from self._through_halves(lanes, depth)
+
+    def _through_halves(self, lanes: Sequence[Expr], depth: int) -> Iterator[Expr]:
+        even, odd = (self.word(lanes[k::2], depth) for k in (0, 1))
+        self.provenance.take_as_source(even, odd)
+        yield self.moved(side_by_side([even, odd, shifted(even, -16), shifted(odd, -16)]))
 
     def _on_halves(self, first: Expr, columns: Sequence[Sequence[Expr]], depth: int) -> Iterator[Expr]:
         name, type_ = first.op.name, first.op.operands[0]
         is_shift = name in ("shl", "shr")
-        if is_shift and not _fits(columns[1], 4):
+        if is_shift and not fit(columns[1], 4):
             return
-        views = [type_, type_.signed if _fits(columns[0] + columns[-1], 31) else type_]  # type: ignore[operator]
-        ordered = (
-            x for x in views if all(_fits(column, 16, x) for column in columns[: 1 if is_shift else 2])
-        )
+        ordered = columns[: 1 if is_shift else 2]
+        views = [x for x in (u32, type_) if all(fit(column, 16, x) for column in ordered)]
         lane = (
             u32
             if name in (*WRAPPING, "shl")
-            else next(ordered, None)
-            if name in ("min", "max", "shr")
+            else views[0]
+            if views and name in ("min", "max", "shr")
             else None
         )
-        if lane is None and name in ("min", "max", "shr") and all(_fits(x, 16) for x in columns):
-            lane = u32
         operator = f"{'sub' if name == 'neg' else name}_{'i16' if lane is i32 else 'u16'}"
         if lane and self.has(f"packed_{operator}"):
             yield packed(operator, *[0] * (name == "neg"), *(self.word(x, depth) for x in columns))
 
     def _on_bytes(self, first: Expr, columns: Sequence[Sequence[Expr]], depth: int) -> Iterator[Expr]:
         """An operator or comparison on two bytes, as the formula with its table."""
-        type_ = next((x for x in (u32, i32) if all(_fits(column, 8, x) for column in columns)), None)
+        type_ = next((x for x in (u32, i32) if all(fit(column, 8, x) for column in columns)), None)
         if type_ or first.op.name in WRAPPING:
             a, b = (generated("unknown", name, u32) for name in "ab")
             every = (
@@ -243,7 +277,7 @@ class _Packer:
             words = [self.word(column, depth) for column in columns]
             yield from self._tidy(list(bytewise(table, words[0], words[1], (), self._abilities)))
 
-    def _mask(self, conditions: Sequence[Expr], depth: int) -> Expr | None:
+    def mask(self, conditions: Sequence[Expr], depth: int) -> Expr | None:
         """All ones in the lanes whose condition holds."""
         first = conditions[0]
         if len(set(conditions)) == 1:
@@ -252,13 +286,38 @@ class _Packer:
             return None
         columns = _columns(conditions)
         if first.op.name in BITWISE:
-            masks = [x for column in columns if (x := self._mask(column, depth + 1)) is not None]
+            masks = [x for column in columns if (x := self.mask(column, depth + 1)) is not None]
             return build(first.op.name, u32, *masks) if len(masks) == len(columns) else None
         if first.op.name not in COMPARISONS or first.op.operands[0].signless is not u32:
             return None
         ways = list(self._on_bytes(first, columns, depth)) if len(conditions) == 4 else []
         self.found += [(ways[0], way) for way in ways[1:]]
         return ways[0] if ways else None
+
+
+def cheap_places(fields: Sequence[Field]) -> list[int]:
+    """Where in a half each field can be without a shift of its own."""
+    return [x.start % 8 if x.start % 8 + x.width <= 8 else 0 for x in fields]
+
+
+def _spreads(node: Expr) -> bool:
+    """Whether it joins a word with a shifted copy of itself, so that its bits cross lanes."""
+    return len(node.args) == 2 and _source(node.args[0]) is _source(node.args[1])
+
+
+def _is_idle(table: Table) -> bool:
+    return not table.fields or np.array_equal(table.values, np.arange(table.values.size))
+
+
+def _plainer(lane: Expr, width: int) -> Expr:
+    """A lane in the form that its neighbours have, and with no division."""
+    name, args = lane.op.label, lane.args
+    amount = args[-1].bits or 0 if args else 0
+    if name == "shr_i32" and 32 - width < amount < 32:  # the top lane needs no extension of its own
+        return build("shr", i32, build("shr", i32, args[0], 32 - width), amount - 32 + width)
+    if name == "floordiv_u32" and amount == 0xFF and bits_known(args[0]).high + 0x100 <= u16.max:
+        return shifted(build("add", u32, build("add", u32, args[0], shifted(args[0], -8)), 1), -8)
+    return lane
 
 
 def _columns(nodes: Sequence[Expr]) -> list[list[Expr]]:
@@ -277,69 +336,3 @@ def _source(node: Expr) -> Expr:
     while node.args and node.args[-1].bits is not None:
         node = node.args[0]
     return node
-
-
-class Lanes(Computed):
-    """Like arithmetic on the bytes or halves of a word as one, and small tables as permutes or multiplies."""
-
-    name, needs_machine, is_final, reads_offers = "lanes", True, True, False
-    example = (
-        "def f(a: u32, b: u32): return (a + b) & 0xFF | ((a >> 8) + (b >> 8) & 0xFF) << 8 "
-        "| ((a >> 16) + (b >> 16) & 0xFF) << 16 | (a >> 24) + (b >> 24) << 24"
-    )
-
-    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        packer, nodes = self.context.shared(_Packer), self.unseen(roots)
-        uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
-        unions = [node for node in nodes if is_union(node) and all(x.bits is None for x in node.args)]
-        uses.subtract(arg for node in unions for arg in node.args)
-        for node in unions:
-            if uses[node] and _has_whole_lanes(node):
-                packer.explore(node)
-        yield from packer.found
-        packer.found.clear()
-
-
-def _has_whole_lanes(union: Expr) -> bool:
-    """Whether its parts meet between two bytes, as those of an index seldom do."""
-    first, second = (u32.mask ^ bits_known(arg).zeros for arg in union.args)
-    return (
-        not any(first & (0xFF << k) and second & (0xFF << k) for k in range(0, 32, 8))
-        or (first | second) > 0xFFFFFF
-    )
-
-
-class SmallIntegers(Computed):
-    """Converts fields of a word to floats two at a time, by giving them the exponent of an f16."""
-
-    name, needs_machine, is_final, reads_offers = "small_integers", True, True, False
-    example = (
-        "def f(q: u32, s: f16): return f32(i32(q & 15) - 8) * f32(s), f32(i32(q >> 16 & 15) - 8) * f32(s)"
-    )
-
-    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        packer, by_word = self.context.shared(_Packer), dict[Expr, list[tuple[Expr, Table]]]()
-        for node in self.unseen(roots) if packer.has("packed_add_f16") else ():
-            if node.op.name == "cast" and node.type is f32 and node.args[0].type.signless is u32:
-                bits = convert(convert(convert(node, f32, f16), f16, u16, "bitcast"), u16, u32)
-                tables = (
-                    packer.dependences.tables(bits, 16, 8)
-                    if _fits(node.args, 12, node.op.operands[0].signed)
-                    else None
-                )
-                if (
-                    tables
-                    and len(tables[0].fields) == 1
-                    and (node.op.operands[0].is_signed or _fits(node.args, 11))
-                ):
-                    by_word.setdefault(tables[0].fields[0].word, []).append((node, tables[0]))
-        for group in by_word.values():
-            # Fields that are a half apart need no moving.
-            group.sort(key=lambda entry: (entry[1].fields[0].start % 16, entry[1].fields[0].start))
-            for pair in (x for x in batched(group, 2) if len(x) == 2):
-                for word in packer.of_halves([table for _, table in pair]):
-                    yield from (
-                        (node, convert(half_of(word, k), f16, f32)) for k, (node, _) in enumerate(pair)
-                    )
-        yield from packer.found
-        packer.found.clear()

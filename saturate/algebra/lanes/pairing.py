@@ -1,10 +1,8 @@
 """Computes two f16 values at once, where their operands or their results share a register."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import batched
+from collections.abc import Sequence
 
-from saturate.algebra.computed import Computed, Equality
 from saturate.algebra.lanes.words import half_of
 from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.opcode import opcode
@@ -12,13 +10,14 @@ from saturate.ir.packed import PACKED, packed_name
 from saturate.ir.signless import build, convert, number, with_ordered_args
 from saturate.ir.types import f16, u16, u32
 
+SIGNS = 0x8000_8000
 OPERATORS = ("add", "sub", "mul", "fma")
 
 type Pair = tuple[Expr, Expr]
 """The low half and the high half."""
 
 
-def _is_pairable(node: Expr) -> bool:
+def is_pairable(node: Expr) -> bool:
     return node.type is f16 and node.op.name in OPERATORS
 
 
@@ -30,7 +29,7 @@ def _half_in(word: Expr) -> Expr | None:
     return word.args[0].args[0] if is_extended else None
 
 
-def _packed_in(word: Expr) -> Pair | None:
+def packed_in(word: Expr) -> Pair | None:
     for low, high in (word.args, word.args[::-1]) if word.op.name == "or" and word.type is u32 else ():
         halves = (
             _half_in(low),
@@ -49,7 +48,9 @@ def _register_of(half: Expr) -> tuple[Expr | None, int]:
     return (word.args[0], 1) if word.op.name == "shr" and word.args[1].bits == 16 else (word, 0)
 
 
-def _word_of(low: Expr, high: Expr) -> Expr:
+def word_of(low: Expr, high: Expr) -> Expr:
+    if low.op.name == high.op.name == "neg":
+        return build("xor", u32, word_of(low.args[0], high.args[0]), SIGNS)
     if low.bits is not None and high.bits is not None:
         return number(low.bits | high.bits << 16, u32)
     (word, position), (other, other_position) = _register_of(low), _register_of(high)
@@ -72,25 +73,26 @@ def _aligned(low: Sequence[Expr], high: Sequence[Expr], commutes: bool) -> list[
 
 
 class Pairing:
-    """`images` has each node with its pairs packed, unless `count` says that there are none."""
+    """`images` has each node with its pairs packed, unless there are no `words`."""
 
     def __init__(self, roots: Sequence[Expr], wanted: Sequence[Pair] = ()) -> None:
         """`wanted` are values to pair even though they don't end up in one register."""
         self.images: dict[Expr, Expr] = {}
-        self.count = 0
-        if not any(map(_is_pairable, nodes := postorder(roots))):
+        self.words: dict[Expr, Pair] = {}
+        """What each packed operation holds."""
+        if not any(map(is_pairable, nodes := postorder(roots))):
             return
         depths, levels = dict[Expr, int](), defaultdict[int, list[Expr]](list)
         for node in nodes:
-            depths[node] = max((depths[x] for x in node.args), default=0) + 2 * _is_pairable(node)
-            levels[depths[node] - _is_pairable(node)].append(node)
+            depths[node] = max((depths[x] for x in node.args), default=0) + 2 * is_pairable(node)
+            levels[depths[node] - is_pairable(node)].append(node)
         self._stored: dict[Expr, Expr] = {}
         """For a low half, the high half that is wanted beside it. At equal depths neither needs the other."""
-        waiting, taken = [*filter(None, map(_packed_in, nodes)), *wanted], set[Expr]()
+        waiting, taken = [*filter(None, map(packed_in, nodes)), *wanted], set[Expr]()
         for low, high in waiting:
             if low.op is high.op and depths[low] == depths[high] and len({low, high} - taken) == 2:
                 taken |= {low, high}
-                self._stored |= {low: high} if _is_pairable(low) else {}
+                self._stored |= {low: high} if is_pairable(low) else {}
                 if low.type is f16 and low.op.name != "bitcast":
                     waiting += _aligned(low.args, high.args, low.op.commutative)
         for depth in sorted(levels):
@@ -101,9 +103,9 @@ class Pairing:
 
     def _rebuild(self, node: Expr) -> None:
         image = with_ordered_args(node, [self.images[arg] for arg in node.args]) if node.args else node
-        halves = _packed_in(node)
+        halves = packed_in(node)
         is_paired = halves and self._stored.get(halves[0]) is halves[1]
-        self.images[node] = _word_of(*map(self.images.__getitem__, halves)) if halves and is_paired else image
+        self.images[node] = word_of(*map(self.images.__getitem__, halves)) if halves and is_paired else image
 
     def _operands(self, low: Expr, high: Expr) -> list[Pair]:
         first, second = ([self.images[x] for x in node.args] for node in (low, high))
@@ -127,27 +129,13 @@ class Pairing:
 
     def _is_free(self, pair: Pair) -> bool:
         """Whether an operand can be read as it lies: as a whole register, or as one half twice."""
+        if pair[0].op.name == pair[1].op.name == "neg":
+            return self._is_free((pair[0].args[0], pair[1].args[0]))
         (word, position), (other, other_position) = map(_register_of, pair)
         return word is other and position <= other_position
 
     def _join(self, low: Expr, high: Expr) -> None:
-        words = [_word_of(*pair) for pair in self._operands(low, high)]
+        words = [word_of(*pair) for pair in self._operands(low, high)]
         packed = make(opcode(PACKED[packed_name(low.op.name, f16)], (u32,) * len(words)), *words)
         self.images[low], self.images[high] = half_of(packed, 0), half_of(packed, 1)
-        self.count += 1
-
-
-class HalfPairs(Computed):
-    """Two like operations on f16 as one packed instruction."""
-
-    name, needs_machine, reads_offers, refines = "half_pairs", True, False, True
-    example = "def f(a: u32, s: f16): return bitcast(u16(a), f16) * s + s, bitcast(u16(a >> 16), f16) * s + s"
-
-    def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        if self._seen or not self.context.prices.has("packed_add_f16"):
-            return  # later rounds show only parts of the program
-        nodes, halves = self.unseen(roots), [root for root in roots if root.type is f16]
-        pairing = Pairing(roots, [(x[0], x[1]) for x in batched(halves, 2) if len(x) == 2])
-        for node in nodes if pairing.count else ():
-            if _is_pairable(node) or _packed_in(node):
-                yield node, pairing.images[node]
+        self.words[packed] = low, high

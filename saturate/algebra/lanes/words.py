@@ -29,6 +29,10 @@ def masked(word: Expr, mask: int) -> Expr:
     return word if (bits_known(word).zeros | mask) == u32.mask else build("and", u32, word, mask)
 
 
+def union(words: Sequence[Expr]) -> Expr:
+    return reduce(lambda a, b: build("or", u32, a, b), words) if words else number(0, u32)
+
+
 def is_union(node: Expr) -> bool:
     """Whether it puts the bits of two words side by side."""
     return node.type is u32 and node.op.name in ("or", "xor", "add") and are_disjoint(*node.args)
@@ -43,9 +47,7 @@ def lane_of(word: Expr, start: int, width: int, depth: int = DEPTH) -> Expr:
     if depth and (is_union(word) or (name in ("or", "xor") and word.type is u32)):
         live = [arg for arg in args if (bits_known(arg).zeros >> start) & ones != ones]
         if len(live) == 1 or (start and is_union(word)):
-            return reduce(
-                lambda a, b: build("or", u32, a, b), (lane_of(x, start, width, depth - 1) for x in live)
-            )
+            return union([lane_of(x, start, width, depth - 1) for x in live])
     elif constant is not None and name == "and" and (constant >> start) & ones == ones:
         return lane_of(args[0], start, width, depth - 1)
     elif constant is not None and name in ("shl", "shr"):
@@ -65,9 +67,7 @@ def side_by_side(lanes: Sequence[Expr]) -> Expr:
     ones = (1 << width) - 1
     constant = sum(((x.bits or 0) & ones) << (k * width) for k, x in enumerate(lanes))
     parts = [shifted(masked(x, ones), k * width) for k, x in enumerate(lanes) if x.bits is None]
-    return reduce(
-        lambda a, b: build("or", u32, a, b), parts + [number(constant, u32)] * (bool(constant) or not parts)
-    )
+    return union(parts + [number(constant, u32)] * bool(constant))
 
 
 def packed(name: str, *words: Expr | int, is_native: bool = True) -> Expr:

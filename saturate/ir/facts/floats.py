@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from saturate.ir.facts import integers
 from saturate.ir.facts.integers import Bits, truth
-from saturate.ir.opcode import Opcode, fold
+from saturate.ir.opcode import Opcode, fold, opcode
 from saturate.ir.types import DType
 
 NEGATIVE_ZERO, POSITIVE_ZERO = -1, 0
@@ -89,6 +89,8 @@ def _reals(type_: DType, low: int, high: int, may_be_nan: bool, *precision: int)
     digits, grain, ceiling = precision or most[3:6]
     if most.low < low and high < most.high:
         ceiling = min(ceiling, math.frexp(_value(max(~low, high), type_))[1])
+    if (nearest := max(low, ~high)) > POSITIVE_ZERO and nearest < most.high:
+        grain = max(grain, math.frexp(_value(nearest, type_))[1] - most.digits)
     grain, ceiling = max(grain, most.grain), min(ceiling, most.ceiling)
     return Reals(low, high, may_be_nan, max(min(digits, most.digits, ceiling - grain), 0), grain, ceiling)
 
@@ -158,6 +160,21 @@ def _sum(op: Opcode, a: Reals, b: Reals) -> Reals:
 
 
 TRANSFERS["add"] = TRANSFERS["sub"] = _sum
+
+
+@_transfer
+def _add_fits(op: Opcode, a: Reals, b: Reals) -> Bits:
+    most, grain = anything(op.operands[0]), min(a.grain, b.grain)
+    is_normal = grain >= most.grain + most.digits - 1  # a subnormal sum may be flushed
+    ceiling = max(a.ceiling, b.ceiling) + 1
+    if (
+        not (_may_be_infinite(a, op.operands[0]) or _may_be_infinite(b, op.operands[0]))
+        and ceiling < most.ceiling
+    ):
+        ceiling = _sum(
+            opcode("add", op.operands), a, b
+        ).ceiling  # what rounds to less than a power of two is less
+    return truth(is_normal and ceiling - grain <= most.digits and ceiling < most.ceiling, False)
 
 
 def _product_digits(a: Reals, b: Reals) -> int:

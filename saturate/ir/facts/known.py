@@ -6,7 +6,7 @@ from saturate.ir.expr import Expr
 from saturate.ir.facts import floats, integers
 from saturate.ir.facts.floats import Reals
 from saturate.ir.facts.integers import Bits
-from saturate.ir.opcode import Opcode, fold
+from saturate.ir.opcode import Opcode, fold, opcode
 from saturate.ir.types import DType
 
 type Facts = Bits | Reals
@@ -79,7 +79,15 @@ def _operator(node: Expr) -> Facts:
         source = node.args[0]
         if source.args and source.op.name != "bitcast":
             return anything(node.type)  # a computed NaN has no particular bits, even if it folds
+    if node.op.label == "max_i32" and _are_opposite(*node.args):  # that is how `abs` is written
+        return transfer(opcode("abs", node.op.operands[:1]), operands[0])
     return transfer(node.op, *operands)
+
+
+def _are_opposite(a: Expr, b: Expr) -> bool:
+    if a.op.name == b.op.name == "sub":
+        return a.args[0] is b.args[1] and a.args[1] is b.args[0]
+    return any(x.op.name == "neg" and x.args[0] is other for x, other in ((a, b), (b, a)))
 
 
 def _leaf(node: Expr) -> Facts:

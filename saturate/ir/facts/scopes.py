@@ -14,6 +14,7 @@ from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_
 
 MAX_CLAUSES = 16
+IN_SCOPE = "in scope"
 
 type Bound = tuple[Expr, DType, int, int]
 """A value, the type that it is read as, and the least and greatest that it can be."""
@@ -28,10 +29,11 @@ class Scope:
 
     def __init__(self, condition: Expr, truth: bool = True) -> None:
         self.stand_ins: dict[Expr, Expr] = {}
-        """For each value that more is known of in here, a constant or a variable with that knowledge."""
+        """For each value that more is known of in here, an expression with that knowledge."""
         intervals: dict[Expr, tuple[DType, int, int]] = {}
         for clause, holds in clauses(condition, truth):
             self.stand_ins[clause] = number(holds, bool_)
+            self.stand_ins |= _consequences(clause, holds)
             for value, type_, low, high in bounds(clause, holds):
                 known = intervals.setdefault(value, (type_, *bits_known(value).interval(type_)))
                 if known[0] is type_:
@@ -40,9 +42,13 @@ class Scope:
             if low == high:
                 self.stand_ins[value] = number(low, type_)
             elif low < high and (low, high) != bits_known(value).interval(type_):
-                self.stand_ins[value] = generated("unknown", "in scope", type_, (low, high), value)
+                self.stand_ins[value] = generated("unknown", IN_SCOPE, type_, (low, high), value)
 
-        self._outside: dict[Expr, Expr] = {inner: x for x, inner in self.stand_ins.items() if inner.name}
+        self._outside: dict[Expr, Expr] = {
+            inner: x
+            for x, inner in self.stand_ins.items()
+            if inner.name == IN_SCOPE and inner.role == "unknown"
+        }
         self._untouched: dict[Expr, Expr] = {}
 
     def entered(self, root: Expr, depth: int) -> Expr:
@@ -73,6 +79,30 @@ def _opposites(clause: Expr) -> Iterator[Expr]:
         yield build("ne" if clause.op.name == "eq" else "eq", clause.op.operands[0], *clause.args)
     if clause.op.name in ("lt", "le") and (type_ := clause.op.operands[0]).is_integer:
         yield build("le" if clause.op.name == "lt" else "lt", type_, *reversed(clause.args))
+
+
+def _consequences(clause: Expr, holds: bool) -> dict[Expr, Expr]:
+    """What a comparison settles that no interval says: the order of two values, their sameness, or some bits."""
+    name = clause.op.name
+    if name not in ("lt", "le", "eq", "ne") or clause.op.operands[0] is bool_:
+        return {}
+    (a, b), type_, is_same = clause.args, clause.op.operands[0], name == ("eq" if holds else "ne")
+    if type_.is_float:
+        return {a: b} if is_same and b.value else {}  # two zeros are equal, but not the same
+    if is_same and b.bits is not None and a.op.name == "and" and (mask := a.args[1].bits) is not None:
+        return {a.args[0]: build("or", type_, build("and", type_, a.args[0], ~mask), b.bits & mask)}
+    if a.bits is not None or b.bits is not None:
+        return {}
+    if is_same:
+        return {a: b} if a.digest > b.digest else {b: a}
+    if name in ("eq", "ne"):
+        return {}
+    low, high = (a, b) if holds else (b, a)
+    found = {build("min", type_, a, b): low, build("max", type_, a, b): high}
+    truths = {build("le", type_, low, high): True, build("lt", type_, high, low): False}
+    if (name == "lt") == holds:
+        truths |= {build("ne", type_, a, b): True, build("eq", type_, a, b): False}
+    return found | {test: number(truth, bool_) for test, truth in truths.items()}
 
 
 def bounds(clause: Expr, holds: bool, known: Callable[[Expr], Bits] = bits_known) -> Iterator[Bound]:

@@ -7,8 +7,8 @@ from saturate.passes.kernels.steps import Claim, Edit, Log
 
 
 def paired(kernel: Kernel, log: Log) -> Kernel:
-    if not (pairing := Pairing(kernel.roots)).count:
+    if not (pairing := Pairing(kernel.roots)).words:
         return kernel
     claims = [Claim(root, pairing.images[root]) for root in kernel.roots]
-    log.append(Edit("pairs", f"{counted(pairing.count, 'pair')} of f16 operations at once", claims))
+    log.append(Edit("pairs", f"{counted(len(pairing.words), 'pair')} of f16 operations at once", claims))
     return kernel.mapped(pairing.images)

@@ -1,0 +1,1 @@
+"""Turns what the search finds into rules, so that later runs need no search for it."""
