@@ -2,7 +2,7 @@
 BIN := .venv/bin
 UV := .uv/bin/uv
 
-.PHONY: example test test-slow lint benchmark clean
+.PHONY: example test test-slow lint benchmark rules clean
 
 example: .venv/.ready
 	$(BIN)/saturate kernel examples/nhwc.ll --verify
@@ -23,6 +23,14 @@ lint: .venv/.ready
 
 benchmark: .venv/.ready
 	$(BIN)/python benchmarks/run.py
+
+# Every third program and kernel is left out, so that the benchmarks have some that taught nothing.
+KNOWN := $(filter-out learned,$(basename $(notdir $(wildcard rulesets/*.rules))))
+rules: .venv/.ready
+	awk 'FNR % 3' $(addprefix benchmarks/corpus/,reports.jsonl idioms.jsonl kernels.jsonl) \
+	| $(BIN)/saturate learn - $$(ls benchmarks/kernels/*.ll | awk 'NR % 3 != 2') \
+		--enumerate 3 --most-terms 600 --target rdna3 $(addprefix --rules=,$(KNOWN)) -o rulesets/learned.rules
+	$(BIN)/python docs/generate_rule_reference.py
 
 clean:
 	rm -rf .venv .uv

@@ -17,6 +17,8 @@ from saturate.prove.testing import draw
 
 WORDS, CONDITIONS = "xyz", "pqr"
 MOST_OPERATORS = 5
+MOST_WITH_CONSTANTS = 2
+"""Of longer terms with 0, 1 or -1 there are thousands, nearly all of which no one would write."""
 LANES = 256
 
 
@@ -111,5 +113,6 @@ def small_terms(most_operators: int) -> list[Lesson]:
                 values[term] = lanes
                 by_size[size].append(term)
             elif size_of(known) < size_of(term) and set(variables([known])) <= set(variables([term])):
-                lessons.append(Lesson(term, f"the terms of {size} operators", known))
+                if size <= MOST_WITH_CONSTANTS or all(x.bits is None for x in postorder([term])):
+                    lessons.append(Lesson(term, f"the terms of {size} operators", known))
     return lessons
