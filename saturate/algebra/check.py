@@ -36,7 +36,10 @@ class Checker:
         with np.errstate(all="ignore"):
             for node in postorder([side for sides in equalities for side in sides], values):
                 if node.name is None:
-                    values[node] = value_of(node, values)
+                    values[node] = value = value_of(node, values)
+                    if node.type.is_float and node.op.commutative:
+                        # Which NaN NumPy gives depends on the order of the operands.
+                        values[node] = np.where(value != value, value.dtype.type(np.nan), value)
                 else:
                     self._seed += 1
                     values[node] = _lanes(node.type, node.range, self._seed)
