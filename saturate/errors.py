@@ -33,4 +33,5 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     names = sorted(known)
     if near := difflib.get_close_matches(str(name), names, n=1):
         return f"unknown {what} {name!r}; did you mean {near[0]!r}?"
-    return f"unknown {what} {name!r}" + (f"; choose from {', '.join(names)}" if 0 < len(names) <= 12 else "")
+    listed = ", ".join(each if each.isprintable() else repr(each) for each in names)
+    return f"unknown {what} {name!r}" + (f"; choose from {listed}" if 0 < len(names) <= 12 else "")
