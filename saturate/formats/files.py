@@ -23,7 +23,7 @@ _LLVM_LINE = re.compile(r"^(define [^\n]*@|; ModuleID|target triple)", re.MULTIL
 _LEADING_NAME = re.compile(r'\{\s*"name"\s*:\s*"([^"\\\n]*)"')
 
 
-def read_programs(path: PathLike) -> list[Entry]:
+def read_programs(path: PathLike, vectors: bool = False) -> list[Entry]:
     """Each program of a file, or a `Failure` in its place. Raises if the file as a whole can't be read."""
     text, source, suffix = read_text(path), source_name(path), Path(path).suffix.lower()
     if suffix in _JSON_SUFFIXES or _JSON_START.match(text):
@@ -31,7 +31,7 @@ def read_programs(path: PathLike) -> list[Entry]:
     elif suffix == ".ll" or (suffix != ".sat" and _LLVM_LINE.search(text)):
         from saturate.formats.llvm import read_functions
 
-        entries = read_functions(text, source)
+        entries = read_functions(text, source, vectors)
     else:
         entries = read_definitions(text, source)
     if not entries:
@@ -60,14 +60,14 @@ def _read_records(text: str, source: str) -> Iterator[Entry]:
             yield Failure(name if isinstance(name, str) else place(start), f"{place(fault)}: {error}")
 
 
-def load(path: PathLike, name: str | None = None) -> Program:
-    """The program in a JSON, text or LLVM IR file. `name` chooses among several."""
-    return one_program(read_programs(path), source_name(path), name)
+def load(path: PathLike, name: str | None = None, *, vectors: bool = False) -> Program:
+    """The program in a JSON, text or LLVM IR file. `name` and `vectors` are as for `from_llvm`."""
+    return one_program(read_programs(path, vectors), source_name(path), name)
 
 
-def load_all(path: PathLike) -> list[Program]:
+def load_all(path: PathLike, *, vectors: bool = False) -> list[Program]:
     """Every program in a JSON, JSON Lines, text or LLVM IR file."""
-    return all_programs(read_programs(path))
+    return all_programs(read_programs(path, vectors))
 
 
 def save(programs: Program | Expr | Iterable[Program] | Iterable[Expr], path: PathLike) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from saturate.errors import InputError, TypingError
 from saturate.ir.expr import Expr, postorder, variables
 from saturate.ir.lanes import lane_variables, scalarized
-from saturate.ir.numerics import Array, is_subnormal
+from saturate.ir.numerics import Array, cast, is_subnormal
 from saturate.ir.opcode import lane
 from saturate.ir.outside import Outside
 
@@ -169,4 +169,6 @@ def _converted(variable: Expr, given: Any) -> Array:
         if array.dtype.kind == "O" and np.any(array % 1):
             raise TypingError(f"the values of {variable.name!r} must be whole numbers")
     with np.errstate(over="ignore"):
+        if type_.is_storage and array.dtype != type_.numpy:
+            return cast(type_.numpy, array.astype(np.float64))
         return array.astype(type_.numpy)

@@ -315,6 +315,8 @@ def node_of(entry: Operator, operands: Sequence[Operand], type: DType | None = N
 
     `lanes` is the result's number of lanes, where the operands don't decide it, as for `ramp`.
     """
+    if entry.signature:
+        operands = _by_signature(operands, entry.signature)
     args = typed_operands(operands, entry.name == "select")
     if lanes == 1 and entry.name != "call":
         try:
@@ -327,6 +329,16 @@ def node_of(entry: Operator, operands: Sequence[Operand], type: DType | None = N
     elif lanes != 1:
         type = args[0].type.with_lanes(lanes)
     return make(opcode(entry, tuple([arg.type for arg in args]), type), *args)
+
+
+def _by_signature(operands: Sequence[Operand], signature: Sequence[DType | None]) -> list[Operand]:
+    """Python numbers take the type that is fixed for their position. An exponent lends its type to none."""
+    pairs = list(zip(operands, itertools.chain(signature, itertools.repeat(None)), strict=False))
+    free = iter(typed_operands([x for x, fixed in pairs if not fixed]))
+    return [
+        next(free) if not fixed else x if isinstance(x, Expr | np.generic) else const(x, fixed)
+        for x, fixed in pairs
+    ]
 
 
 def typed_operands(operands: Sequence[Operand], has_condition: bool = False) -> list[Expr]:

@@ -2,7 +2,7 @@
 
 from saturate.ir import expr
 from saturate.ir.expr import Expr, Operand, apply
-from saturate.ir.types import DType, dtype
+from saturate.ir.types import DType, dtype, f16, u32
 
 
 def select(condition: Operand, if_true: Operand, if_false: Operand) -> Expr:
@@ -188,3 +188,82 @@ def byte_distance(a: Operand, b: Operand, addend: Operand) -> Expr:
 def from_bits(bits: int, type: DType | str) -> Expr:
     """The constant with this bit pattern, such as a NaN with a payload."""
     return expr.from_bits(dtype(type).unsigned.encode(bits), dtype(type))
+
+
+def cos(x: Operand) -> Expr:
+    """The target's approximation of the cosine of an angle in radians."""
+    return apply("cos", x)
+
+
+def exp(x: Operand) -> Expr:
+    """An approximation of e to the power x, by `exp2`."""
+    return apply("exp", x)
+
+
+def log(x: Operand) -> Expr:
+    """An approximation of the natural logarithm, by `log2`."""
+    return apply("log", x)
+
+
+def tanh(x: Operand) -> Expr:
+    """An approximation of the hyperbolic tangent, by `exp2` and `rcp`."""
+    return apply("tanh", x)
+
+
+def pow(x: Operand, y: Operand) -> Expr:
+    """An approximation of x to the power y, as `exp2(y * log2(x))`. So it is NaN for a negative x."""
+    return apply("pow", x, y)
+
+
+def ldexp(x: Operand, n: Operand) -> Expr:
+    """x * 2**n for any i32 `n`, rounded once."""
+    return apply("ldexp", x, n)
+
+
+def copysign(x: Operand, sign: Operand) -> Expr:
+    """The magnitude of the first float with the sign of the second."""
+    return apply("copysign", x, sign)
+
+
+def med3(a: Operand, b: Operand, c: Operand) -> Expr:
+    """The middle one of three numbers. If one is NaN, the least of the others."""
+    return apply("med3", a, b, c)
+
+
+def dot2(a: Operand, b: Operand, addend: Operand) -> Expr:
+    """The f32 addend plus the products of the like lanes of two f16x2, rounded in the target's own way.
+
+    A u32 stands for the f16x2 with its bits.
+    """
+    a, b = (x.view(u32) if isinstance(x, Expr) and x.type is f16.with_lanes(2) else x for x in (a, b))
+    return apply("dot2", a, b, addend)
+
+
+def pack_f16_rtz(low: Operand, high: Operand) -> Expr:
+    """The u32 that holds two f32 as f16, each rounded toward zero."""
+    return apply("pack_f16_rtz", low, high)
+
+
+def pack_snorm16(low: Operand, high: Operand) -> Expr:
+    """The u32 that holds two f32, each with -1 to 1 spread over -32767 to 32767. A NaN gives 0."""
+    return apply("pack_snorm16", low, high)
+
+
+def pack_unorm16(low: Operand, high: Operand) -> Expr:
+    """The u32 that holds two f32, each with 0 to 1 spread over 0 to 65535. A NaN gives 0."""
+    return apply("pack_unorm16", low, high)
+
+
+def pack_u16_sat(low: Operand, high: Operand) -> Expr:
+    """The u32 that holds two u32, each limited to the range of u16."""
+    return apply("pack_u16_sat", low, high)
+
+
+def pack_i16_sat(low: Operand, high: Operand) -> Expr:
+    """The u32 that holds two i32, each limited to the range of i16."""
+    return apply("pack_i16_sat", low, high)
+
+
+def pack_u8_sat(halves: Operand) -> Expr:
+    """The two i16 of a u32, each limited to the range of u8, as the low two bytes of a u32."""
+    return apply("pack_u8_sat", halves)

@@ -36,6 +36,21 @@ def is_subnormal(x: Array) -> Array:
     return result
 
 
+def cast(to: np.dtype[Any], x: Array) -> Array:
+    """A NaN becomes 0 in a format that has none."""
+    if is_float(x) and format_of(x.dtype).is_storage:
+        x = x.astype(np.float32)
+    if to.kind not in "biu" and not format_of(to).has_nan:
+        x = np.where(x != x, x.dtype.type(0), x)
+    return x.astype(to)
+
+
+def reinterpret(to: np.dtype[Any], x: Array) -> Array:
+    """A 4-bit float takes the low bits of a byte."""
+    is_nibble = to.kind not in "biu" and format_of(to).bits == 4
+    return (bits_of(x) & 0xF if is_nibble else x).view(to)
+
+
 def rounded_once(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """The model of a native approximation: computed in f64, then rounded to the operand's type."""
     return lambda x: function(x.astype(np.float64)).astype(x.dtype)

@@ -9,7 +9,7 @@ import numpy as np
 
 from saturate.errors import InputError, TypingError, unknown
 from saturate.ir.expr import Expr, Operand, apply, bitcast, const, node_of
-from saturate.ir.numerics import Array, bits_of, is_float
+from saturate.ir.numerics import Array, bits_of, is_float, reinterpret
 from saturate.ir.operators import OPERATORS, Operator
 from saturate.ir.smtlib import Smt
 from saturate.ir.special import LANE_OPERATORS, Special, lane_operator
@@ -48,6 +48,8 @@ def _loaded(operands: tuple[DType, ...], result: DType | None) -> DType:
         raise TypingError(f"needs a u64 address, not {operands[0]}")
     if result is bool_:
         raise TypingError("can't give bool; load a u8 and compare it with 0")
+    if result and result.bits == 4:
+        raise TypingError(f"can't address a single {result}; load whole words of them, as {result}x8")
     return _stated(operands, result)
 
 
@@ -72,6 +74,12 @@ def load(address: Operand, type: DType | str, index: Operand | None = None) -> E
     if address.type.element is not u64:
         raise TypingError(f"load needs a u64 address, not {address.type}")
     size = type.bits // 8
+    if type.bits == 4 and type.lanes % 8 == 0 and not address.type.is_vector:
+        if index is not None:
+            raise TypingError(
+                f"an index counts elements, and a {type.element} has no address; add bytes instead"
+            )
+        return bitcast(load(address, u32.with_lanes(type.lanes // 8)), type)
     if index is not None:
         index = index if isinstance(index, Expr) else const(index, "i64")
         if not index.type.is_integer:
@@ -95,7 +103,7 @@ def _caller(function: str, arity: int) -> Operator:
     def stand_in(result: np.dtype[Any], *args: Array) -> Array:
         one_nan = (np.where(np.isnan(x), x.dtype.type(np.nan), x) if is_float(x) else x for x in args)
         bits = _scrambled(zlib.crc32(ascii(function).encode()), one_nan)
-        return (bits & 1 if result.kind == "b" else bits).astype(f"u{result.itemsize}").view(result)
+        return reinterpret(result, (bits & 1 if result.kind == "b" else bits).astype(f"u{result.itemsize}"))
 
     traits: dict[str, Any] = {"is_opaque": True, "function": function, "origin": (_caller, (function, arity))}
     return Special("call", arity, _stated, stand_in, _unknown_function(arity), scope="extension", **traits)

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from saturate.errors import TypingError
-from saturate.ir.numerics import Array, bits_of
+from saturate.ir.numerics import Array, bits_of, cast, is_float
 from saturate.ir.operators import Operator, operator
 from saturate.ir.special import Special
-from saturate.ir.types import DType, bool_
+from saturate.ir.types import DType, bool_, f32
+
+_ON_BITS = ("select", "neg", "abs", "copysign")
 
 
 class Opcode:
@@ -29,8 +31,10 @@ class Opcode:
             operand.lanes == type.lanes for operand in operands
         )
         """Each lane of its result comes from that lane of its operands alone."""
-        self.is_plain = not (special or type.is_wild or any(t.is_vector for t in (*operands, type)))
-        """It is scalar arithmetic at definite types: no vector, load, call or pattern's wild type."""
+        self.has_storage = any(t.is_storage for t in (*operands, type))
+        has_vector = any(t.is_vector for t in (*operands, type))
+        self.is_plain = not (special or type.is_wild or has_vector or self.has_storage)
+        """It is scalar arithmetic as machines do it: no vector, load, call, storage float or wild type."""
         self.states_type = operator.converts or self.is_opaque
         """The result type doesn't follow from the operands'."""
         self.label = "_".join([self.name, *(t.name for t in dict.fromkeys((*operands, type)))])
@@ -66,10 +70,19 @@ class Opcode:
             return opcode(self.operator, tuple(type_.signless for type_ in operands), result.signless)
         return self
 
+    @cached_property
+    def is_through_f32(self) -> bool:
+        """Whether it is arithmetic on storage floats, which means: widen to f32, compute, and round back."""
+        keeps_type = self.states_type or self.operator.scope == "condition" or self.name in _ON_BITS
+        return self.has_storage and not keeps_type
+
     def compute(self, *args: Array) -> Array:
         """The NumPy meaning. The caller silences NumPy's warnings."""
-        result: Array = self.operator.numpy(*self._arguments(args))
-        return result
+        arguments = self._arguments(args)
+        if self.is_through_f32:
+            arguments = [cast(f32.numpy, x) if is_float(x) else x for x in arguments]
+        result: Array = self.operator.numpy(*arguments)
+        return cast(self.type.numpy, result) if self.is_through_f32 else result
 
     def unspecified(self, *args: Array) -> Array | bool:
         """The lanes in which this operator leaves its result open."""

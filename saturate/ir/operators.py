@@ -38,13 +38,17 @@ class Operator:
     """The result type is the caller's choice."""
     approximate: bool = False
     """It stands for the target's native approximation, whose exact bits nobody publishes."""
-    scope: Literal["core", "extension", "condition"] = "core"
+    scope: Literal["core", "extension", "machine", "condition"] = "core"
     """`core`: every reader of the JSON format knows it. `extension`: only saturate does.
 
-    `condition`: it may stand only in the condition of a rule.
+    `machine`: only rules and targets name it. `condition`: it may stand only in the condition of a rule.
     """
     definition: Callable[..., Any] | None = None
     """For a derived operator: builds the expression over other operators that it stands for."""
+    model: Callable[..., Any] | None = None
+    """For an approximation: builds an expression that equals it if nothing rounds."""
+    signature: tuple[DType | None, ...] = ()
+    """The type of each operand, where it always has one. A Python number there takes that type."""
 
     def __repr__(self) -> str:
         return self.name
@@ -95,7 +99,8 @@ def _stated(_: tuple[DType, ...], result: DType | None) -> DType:
 
 def _same_width(operands: tuple[DType, ...], result: DType | None) -> DType:
     result = _stated(operands, result)
-    if result.bits != operands[0].bits:
+    is_nibble_in_byte = {result.bits, operands[0].bits} == {4, 8} and result.kind != operands[0].kind
+    if result.bits != operands[0].bits and not is_nibble_in_byte:
         raise TypingError(f"needs types of one width, not {operands[0]} and {result}")
     if result.is_float and operands[0].is_float and result.format != operands[0].format:
         raise TypingError(f"from {operands[0]} to {result} must go through {result.unsigned}")
@@ -187,11 +192,11 @@ define("le", 2, _COMPARISON, np.less_equal, smtlib.comparison("bvule", "bvsle", 
 define("select", 3, _select, np.where, signless=True,
        smt=Smt("(ite (= {0} #b1) {1} {2})", float="(ite (= {0} #b1) {1} {2})", real="(ite {0} {1} {2})"))
 
-define("cast", 1, _stated, lambda to, x: x.astype(to), unspecified=_out_of_range, converts=True,
+define("cast", 1, _stated, numerics.cast, unspecified=_out_of_range, converts=True,
        smt=Smt(smtlib.integer_cast, float=smtlib.float_cast))
 # SMT-LIB can't take a float's bits. So they are an unknown function of the float, and the prover adds
 # that reading them as a float gives it back.
-define("bitcast", 1, _same_width, lambda to, x: x.view(to), converts=True, signless=True,
+define("bitcast", 1, _same_width, numerics.reinterpret, converts=True, signless=True,
        smt=Smt(lambda _, to: smtlib.reinterpreted("{0}", to),
                float=lambda _, to: "{0}" if to.is_float else "({unknown} {0})"))
 
@@ -209,6 +214,7 @@ define("exp2", 1, _FLOAT, rounded_once(np.exp2), _NATIVE, approximate=True)
 define("log2", 1, _FLOAT, rounded_once(np.log2), _NATIVE, approximate=True)
 define("sin", 1, _FLOAT, rounded_once(np.sin), _NATIVE, approximate=True)
 
+define("cos", 1, _FLOAT, rounded_once(np.cos), _NATIVE, approximate=True, scope="extension")
 define("ceil", 1, _FLOAT, np.ceil, smtlib.rounding("RTP", _CEILING), scope="extension")
 define("rint", 1, _FLOAT, np.rint, smtlib.rounding("RNE"), scope="extension")
 define("rsqrt", 1, _FLOAT, rounded_once(lambda x: 1 / np.sqrt(x)), approximate=True, scope="extension",

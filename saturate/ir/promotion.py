@@ -22,5 +22,5 @@ def common_type(types: Iterable[DType]) -> DType:
 
 def peers(entry: Operator) -> range:
     """The positions of the operands that must have one type."""
-    is_fixed = entry.definition or entry.name in ("lane", "call", "load")
+    is_fixed = any(entry.signature) or entry.name in ("lane", "call", "load")
     return range(0) if is_fixed else range(entry.name == "select", entry.arity)

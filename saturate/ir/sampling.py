@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from saturate.ir.expr import Expr
-from saturate.ir.numerics import Array, bits_of, is_float
+from saturate.ir.numerics import Array, bits_of, is_float, reinterpret
 from saturate.ir.types import DType
 
 
@@ -49,7 +49,8 @@ def _floats(variable: Expr, lanes: int, rng: np.random.Generator) -> Array:
         (bits_of(powers) + rng.integers(0, 3, lanes, word) - 1).view(type_.numpy),
         rng.integers(0, type_.mask, lanes, word, endpoint=True).view(type_.numpy),
     ]
-    return np.choose(rng.integers(0, len(styles), lanes), [x.astype(type_.numpy) for x in styles])
+    drawn = np.choose(rng.integers(0, len(styles), lanes), [x.astype(type_.numpy) for x in styles])
+    return reinterpret(type_.numpy, drawn)
 
 
 def same_values(a: Array, b: Array) -> Array:

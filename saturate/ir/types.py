@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import numbers
 import re
 import reprlib
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -30,15 +31,27 @@ KEEPS_SUBNORMALS = ContextVar("KEEPS_SUBNORMALS", default=False)
 
 @dataclass(frozen=True)
 class FloatFormat:
-    """A binary float as IEEE 754 lays it out, with subnormals, signed zeros, infinities and NaN."""
+    """A binary float as IEEE 754 lays it out, with subnormals and signed zeros."""
 
     exponent_bits: int
     mantissa_bits: int
     """The stored ones, without the implicit leading 1."""
-    scalar: type[np.generic]
-    """The NumPy type that evaluates it."""
+    numpy_name: str
+    """Of the type that evaluates it: one of NumPy's, or else of `ml_dtypes`."""
     may_flush: bool = False
     """Whether a target may take a subnormal operand or result for zero."""
+    has_infinities: bool = True
+    """Without them the top exponent holds numbers too."""
+    has_nan: bool = True
+    """Where there are no infinities, the NaN has all bits of exponent and mantissa set."""
+    is_storage: bool = False
+    """GPUs hold it but don't compute in it. See `storage.py`."""
+
+    @cached_property
+    def scalar(self) -> type[np.generic]:
+        library = importlib.import_module("ml_dtypes") if self.is_storage else np  # few runs need it
+        found: type[np.generic] = getattr(library, self.numpy_name)
+        return found
 
     @cached_property
     def bits(self) -> int:
@@ -60,6 +73,15 @@ class FloatFormat:
         return ((1 << self.exponent_bits) - 1) << self.mantissa_bits
 
     @cached_property
+    def sign_mask(self) -> int:
+        return 1 << (self.bits - 1)
+
+    @cached_property
+    def overflow_bits(self) -> int:
+        """What a number becomes that is too large: +inf, or else NaN, or else the greatest number."""
+        return self.exponent_mask if self.has_infinities else self.sign_mask - 1
+
+    @cached_property
     def grain(self) -> int:
         """Every finite value is a multiple of 2**grain: -149 for f32."""
         return 1 - self.bias - self.mantissa_bits
@@ -67,7 +89,7 @@ class FloatFormat:
     @cached_property
     def ceiling(self) -> int:
         """Every finite value is less than 2**ceiling in magnitude: 128 for f32."""
-        return self.bias + 1
+        return self.bias + (1 if self.has_infinities else 2)
 
     @cached_property
     def epsilon(self) -> float:
@@ -77,7 +99,8 @@ class FloatFormat:
     @cached_property
     def largest(self) -> float:
         """The greatest finite number."""
-        return math.ldexp(2 - self.epsilon, self.bias)
+        steps = 2 if self.has_nan and not self.has_infinities else 1
+        return math.ldexp(2 - steps * self.epsilon, self.ceiling - 1)
 
     @cached_property
     def tiny(self) -> float:
@@ -152,6 +175,11 @@ class DType:
             raise AttributeError(f"{self} is not a float type, so it has no format")
         return self._format
 
+    @cached_property
+    def is_storage(self) -> bool:
+        """Whether it is bf16, an 8-bit or a 4-bit float, or a vector of one."""
+        return self._format is not None and self._format.is_storage
+
     @property
     def may_flush(self) -> bool:
         """Whether it is a scalar float whose subnormals a target may take for zero."""
@@ -186,12 +214,12 @@ class DType:
     @cached_property
     def signed(self) -> DType:
         """The signed integer type of this width."""
-        return self if self.kind == "bool" else TYPES[f"i{self.bits}"].with_lanes(self.lanes)
+        return self if self.kind == "bool" else TYPES[f"i{max(self.bits, 8)}"].with_lanes(self.lanes)
 
     @cached_property
     def unsigned(self) -> DType:
-        """The unsigned integer type of this width."""
-        return self if self.kind == "bool" else TYPES[f"u{self.bits}"].with_lanes(self.lanes)
+        """The unsigned integer type of this width; for four bits, the byte that holds them."""
+        return self if self.kind == "bool" else TYPES[f"u{max(self.bits, 8)}"].with_lanes(self.lanes)
 
     @cached_property
     def signless(self) -> DType:
@@ -214,6 +242,8 @@ class DType:
                 real = math.nan if number != number else float(number)
             except OverflowError:
                 raise TypingError(f"the constant is too large for {self}") from None
+            if real != real and not self.format.has_nan:
+                raise TypingError(f"{self} has no NaN")
             with np.errstate(over="ignore"):
                 return int(self.numpy.type(real).view(self.unsigned.numpy))
         if not isinstance(number, int):
@@ -240,30 +270,30 @@ class Ranged(NamedTuple):
     range: tuple[int, int]
 
 
-def float_type(name: str, format: FloatFormat) -> DType:
-    """The type of that format. Raises TypingError if its NumPy type lays numbers out otherwise."""
-    type_ = DType(name, "float", format.bits, _format=format)
-    size = type_.numpy.itemsize
-    one, infinity = np.array([1, math.inf], type_.numpy).view(f"u{size}").tolist()
-    if (8 * size, one, infinity) != (format.bits, format.bias << format.mantissa_bits, format.exponent_mask):
-        raise TypingError(
-            f"{type_.numpy} is not a float in IEEE 754's layout, with infinities, "
-            f"{format.exponent_bits} bits of exponent and {format.mantissa_bits} of mantissa"
-        )
-    return type_
+def _float_type(name: str, format: FloatFormat) -> DType:
+    return DType(name, "float", format.bits, _format=format)
 
 
 bool_ = DType("bool", "bool", 1)
 SIGNED = i8, i16, i32, i64 = tuple(DType(f"i{bits}", "int", bits) for bits in (8, 16, 32, 64))
 UNSIGNED = u8, u16, u32, u64 = tuple(DType(f"u{bits}", "uint", bits) for bits in (8, 16, 32, 64))
 FLOATS = (
-    f16 := float_type("f16", FloatFormat(5, 10, np.float16)),
-    f32 := float_type("f32", FloatFormat(8, 23, np.float32, may_flush=True)),
-    f64 := float_type("f64", FloatFormat(11, 52, np.float64)),
+    f16 := _float_type("f16", FloatFormat(5, 10, "float16")),
+    f32 := _float_type("f32", FloatFormat(8, 23, "float32", may_flush=True)),
+    f64 := _float_type("f64", FloatFormat(11, 52, "float64")),
+)
+_storage = partial(FloatFormat, is_storage=True)
+STORAGE_FLOATS = (
+    bf16 := _float_type("bf16", _storage(8, 7, "bfloat16", may_flush=True)),
+    f8e4m3 := _float_type("f8e4m3", _storage(4, 3, "float8_e4m3fn", has_infinities=False)),
+    f8e5m2 := _float_type("f8e5m2", _storage(5, 2, "float8_e5m2")),
+    f4e2m1 := _float_type("f4e2m1", _storage(2, 1, "float4_e2m1fn", has_infinities=False, has_nan=False)),
 )
 INTEGERS = SIGNED + UNSIGNED
 TYPES = {type_.name: type_ for type_ in (bool_, *INTEGERS, *FLOATS)}
+"""The types that machines compute in."""
 SPELLINGS = TYPES | {type_.numpy.name: type_ for type_ in TYPES.values()}
+SPELLINGS |= {name: type_ for type_ in STORAGE_FLOATS for name in (type_.name, type_.format.numpy_name)}
 # A pattern's constants of any width are stored at the widest.
 _ANY_WIDTH = {name: replace(like, name=name) for name, like in (("i*", i64), ("u*", u64), ("f*", f64))}
 _VECTOR_NAME = re.compile(r"(.+)x([0-9]{1,9}|\*)")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from saturate.ir.expr import Expr, apply, bitcast, generated, redeclared
 from saturate.ir.functions import select
+from saturate.ir.lanes import chunks, lane_variables
 from saturate.ir.sampling import bounds
 from saturate.ir.signless import convert
 from saturate.ir.types import DType, bool_, i32, u8, u16, u32, u64
@@ -17,6 +18,26 @@ class Arrival(NamedTuple):
     """A variable for each register in order, and its value in terms of the input."""
     value: Expr
     """The input in terms of those variables."""
+
+
+def lanes_a_word(type_: DType) -> int:
+    """Narrow lanes share a register, lane 0 lowest. A lone storage float lies as such a lane 0 does."""
+    return 32 // type_.bits if (type_.is_vector and 1 < type_.bits < 32) or type_.is_storage else 1
+
+
+def parts_of(variable: Expr) -> list[Expr]:
+    """The scalars that an input arrives as: a variable for each lane, or for each word of narrow lanes."""
+    if (size := lanes_a_word(variable.type)) == 1:
+        return lane_variables(variable)
+    groups = chunks(range(variable.type.lanes), size)
+    spans = [f"[{group[0]}:{group[-1] + 1}]" for group in groups] if variable.type.is_vector else [""]
+    return [generated("part", f"{variable.name}{span}", u32, source=variable) for span in spans]
+
+
+def leaving_types(type_: DType) -> list[DType]:
+    """The types of the scalars that an output leaves as."""
+    lane = type_.element.unsigned if type_.is_storage else type_.element
+    return [u32 if len(group) > 1 else lane for group in chunks(range(type_.lanes), lanes_a_word(type_))]
 
 
 def arrival(variable: Expr) -> Arrival:

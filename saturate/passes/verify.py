@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from saturate.egraph.rulebook import rulebook_of
+from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, postorder, substitute, with_args
 from saturate.ir.functions import select
 from saturate.ir.program import Program
 from saturate.ir.signless import signless
+from saturate.ir.storage import in_bits
 from saturate.ir.types import bool_, u32
 from saturate.machine import convention
 from saturate.machine.reading import ListingError, read_listing
 from saturate.machine.targets.target import Target
 from saturate.passes.layout import Layout
-from saturate.passes.vectors.words import in_lanes, leaving_types, unpacked
+from saturate.passes.vectors.words import in_lanes, unpacked
 from saturate.prove.goal import is_approximate, normal_node
 from saturate.prove.programs import equivalent
 from saturate.prove.verdict import Verdict, about_approximations
@@ -91,7 +93,7 @@ def listing_outputs(
     """What the text gives for each lane of the outputs, and its operand limits, over the program's inputs."""
     words, obligations = read_listing(lines, target, layout.inputs, convention.register_types(layout.roots))
     types = [x.type for x in program.outputs]
-    leaving = [each for type_ in types for each in leaving_types(type_)]
+    leaving = [each for type_ in types for each in convention.leaving_types(type_)]
     outputs = unpacked(convention.gather(signless(words), leaving), types)
     arrived = {word: value for word, value in layout.inputs.items() if word is not value}
     both = signless(substitute([*outputs, *obligations], arrived))
@@ -108,7 +110,8 @@ def verify(
     except ListingError as error:
         return Verdict(program.name, "refuted", str(error))
     # A bool must leave as exactly 0 or 1.
-    expected = signless(select(x, u32(1), 0) if x.type is bool_ else x for x in in_lanes(program).outputs)
+    lanes = inline_derived(in_bits(in_lanes(program).outputs), kept=target.opcodes)
+    expected = signless(select(x, u32(1), 0) if x.type is bool_ else x for x in lanes)
     sequences = Sequences(target)
     reference = sequences.of(expected)
     verdict = equivalent(

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from saturate.ir.derived import inline_derived
-from saturate.ir.expr import Expr, const, from_bits, postorder, with_args
+from saturate.ir.expr import Expr, const, from_bits, generated, postorder, with_args
+from saturate.ir.functions import select
 from saturate.ir.opcode import fold
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import signless
+from saturate.ir.storage import in_bits, widened
 from saturate.ir.types import bool_
 
 TRUE, FALSE = const(True, bool_), const(False, bool_)
@@ -56,6 +58,21 @@ class Goal:
     @property
     def is_trivial(self) -> bool:
         return self.left is self.right or any(assumption is FALSE for assumption in self.assumptions)
+
+    def without_storage(self) -> tuple[Goal, dict[Expr, Expr]]:
+        """The same claim on the bits of storage floats, and what stands there for each variable and side."""
+        bits = {
+            x: generated("part", str(x.name), x.type.unsigned, (0, x.type.mask), x)
+            if x.type.is_storage
+            else x
+            for x in self.variables
+        }
+        *assumptions, left, right = in_bits(self.roots, bits)
+        if (type_ := self.left.type).is_storage and type_.format.has_nan:  # all NaNs are one value
+            is_nan = (widened(side, type_) != widened(side, type_) for side in (left, right))
+            left, right = map(select, is_nan, [type_.encode(math.nan)] * 2, (left, right))
+        goal = Goal.of(left, right, assumptions)
+        return goal, bits | {self.left: goal.left, self.right: goal.right}
 
     def replacing(self, replacements: Mapping[Expr, Expr], *assumed: Expr) -> Goal:
         left, right, *rest = rebuilt([self.left, self.right, *self.assumptions], replacements)
@@ -105,7 +122,8 @@ def normal_node(node: Expr, args: list[Expr]) -> Expr:
         return args[1] if constants[0] else args[2]
     if op.name == "bitcast" and args[0].op.name == "bitcast":
         [original] = args[0].args
-        if original.type.signless is op.type.signless:  # or else it is a float of another format
+        # Or else it is a float of another format, or the way led through a nibble.
+        if original.type.signless is op.type.signless and args[0].type.bits >= op.type.bits:
             return original
     if op.name in ("and", "or") and args[1].bits in (0, op.type.mask):
         constant_wins = bool(args[1].bits) == (op.name == "or")  # as in x | -1 and x & 0

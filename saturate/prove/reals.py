@@ -4,6 +4,7 @@ import itertools
 import math
 from fractions import Fraction
 
+from saturate.ir.derived import modelled
 from saturate.ir.expr import Expr
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal
@@ -89,7 +90,8 @@ class RealEncoding(IntegerEncoding):
 
 
 def by_reals(goal: Goal, budget: Budget) -> bool:
-    problem = RealEncoding(goal)
+    *assumptions, left, right = modelled(goal.roots)
+    problem = RealEncoding(Goal.of(left, right, assumptions))
     if not any(
         problem.is_impossible(problem.violation, budget.part(budget.left / share), False, seed)
         for seed, share in ((1, 2), (0, 1))

@@ -11,6 +11,7 @@ from saturate.ir.expr import Expr, apply, generated, postorder, with_args
 from saturate.ir.functions import select
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import build
+from saturate.ir.types import f32
 from saturate.prove.goal import TRUE
 
 type Conditions = Callable[[Expr], Iterable[Expr]]
@@ -30,7 +31,8 @@ def settled(node: Expr) -> Iterable[Expr]:
         word = node.type.unsigned
         yield (args[0] != args[1]) | (args[0].view(word) == args[1].view(word))
     elif name == "cast" and node.type.is_integer:
-        whole, largest = apply("trunc", args[0]), args[0].type.format.largest
+        real = f32(args[0]) if args[0].type.is_storage else args[0]  # it may have no infinity
+        whole, largest = apply("trunc", real), real.type.format.largest
         yield whole >= max(node.type.min, -largest)
         yield whole < (node.type.max + 1 if node.type.max < largest else math.inf)
     elif name == "bitcast" and args[0].op.name not in ("var", "bitcast"):

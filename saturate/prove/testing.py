@@ -8,7 +8,7 @@ import numpy as np
 
 from saturate.ir.evaluate import run, value_of
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.numerics import Array, bits_of, is_subnormal
+from saturate.ir.numerics import Array, bits_of, is_subnormal, reinterpret
 from saturate.ir.sampling import bounds, same_values, sample
 from saturate.prove.bitvectors import Assignment
 from saturate.prove.budget import Budget
@@ -95,7 +95,7 @@ def draw(nodes: Sequence[Expr], lanes: int, seed: int = 0) -> Lanes:
         word, style = x.type.unsigned.numpy, rng.integers(0, 12, lanes)
         near = rng.choice(np.array(constants, np.uint64), lanes).astype(word)
         near += rng.integers(-1, 2, lanes).astype(word)
-        mixed = np.where(style == 0, near.view(x.type.numpy), inputs[x])
+        mixed = np.where(style == 0, reinterpret(x.type.numpy, near), inputs[x])
         mixed = np.where(style == 1, earlier.get(x.type, mixed), mixed)
         mixed = np.where(is_small & (style > 2), rng.integers(-6, 17, lanes).astype(x.type.numpy), mixed)
         if x.range:

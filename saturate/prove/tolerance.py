@@ -41,13 +41,14 @@ def _are_close(left: Array, right: Array, scale: Array) -> Array:
 def beyond_ulps(goal: Goal, inputs: Lanes) -> Assignment | None:
     """An input on which a spelled-out approximation is more than a few units in the last place off.
 
-    For a sine the unit is that of its angle, or of 1 if that is more. Lanes whose working values leave the
-    normal range don't count unless most lanes fail: `a * rcp(b)` overflows before `a / b`, and so does the
-    native division.
+    For a sine or cosine the unit is that of its angle, or of 1 if that is more. Lanes whose working values
+    leave the normal range don't count unless most lanes fail: `a * rcp(b)` overflows before `a / b`, and so
+    does the native division.
     """
     values, lanes = run_all(goal.roots, inputs), count(inputs)
     left, right = values[goal.left], values[goal.right]
-    scale = np.maximum(np.abs(values[goal.left.args[0]]), 1) if goal.left.op.name == "sin" else left
+    is_periodic = goal.left.op.name in ("sin", "cos")
+    scale = np.maximum(np.abs(values[goal.left.args[0]]), 1) if is_periodic else left
     fails = meeting(goal.assumptions, values, lanes) & ~_are_close(left, right, scale)
     return _at(goal, values, _unless_extreme(goal, values, fails, np.ones(lanes, bool)))
 
@@ -81,7 +82,7 @@ def _noisy(rng: np.random.Generator, lanes: int) -> World:
         ):
             return result
         error = rng.uniform(-ULPS, ULPS, lanes) * node.type.format.epsilon
-        if node.op.name in ("sin", "log2"):
+        if node.op.name in ("sin", "cos", "log2"):
             noisy = result + error * np.maximum(np.abs(result), 1)
         else:
             noisy = np.where(result == 0, error * 0, result * (1 + error))

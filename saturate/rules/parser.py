@@ -31,6 +31,7 @@ TYPE_GROUPS = {
     "uints": types.UNSIGNED,
     "ints": types.INTEGERS,
     "floats": types.FLOATS,
+    "storage_floats": types.STORAGE_FLOATS,
 }
 
 

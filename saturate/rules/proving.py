@@ -143,7 +143,7 @@ def _licensed(licences: frozenset[str], left: Expr) -> Iterator[Expr]:
         if node.type.is_float and node.bits is None:
             if "nnan" in licences:
                 yield node == node
-            if "ninf" in licences:
+            if "ninf" in licences and node.type.format.has_infinities:
                 yield abs(node) != math.inf
 
 

@@ -14,6 +14,8 @@ ARITIES = dict.fromkeys(["floor", "ceil", "trunc", "round", "rint", "nearbyint",
 ARITIES |= dict.fromkeys(["fabs", "canonicalize", "arithmetic.fence", "sin", "exp2", "log2"], 1)
 ARITIES |= dict.fromkeys(["minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum"], 2)
 ARITIES |= {"copysign": 2, "fma": 3, "fmuladd": 3}
+C_FUNCTIONS = {symbol: name for symbol, name in C_LIBRARY.items() if name in ARITIES}
+"""The others are in `llvm_functions.py`."""
 
 
 class Case(NamedTuple):
@@ -94,7 +96,7 @@ def float_cases(t):
     for name, zero in itertools.product(("minimumnum", "maximumnum", "minimum"), ("0.0", "-0.0", "1.0")):
         yield float_call(call(name, t, t, tail=f", {t} {zero}"), name)
         yield float_call(Case([t], t, f"%r = call {t} @llvm.{name}({t} {zero}, {t} %a)"), name)
-    for symbol, name in C_LIBRARY.items() if t != "half" else ():
+    for symbol, name in C_FUNCTIONS.items() if t != "half" else ():
         case = call(name, t, *[t] * ARITIES[name])
         body = case.body.replace(f"llvm.{name}", symbol + "f" * (t == "float"))
         yield float_call(case._replace(body=body), symbol)

@@ -137,7 +137,7 @@ def test_an_assumption_on_one_path_is_no_range():
         ("void f(int *p, int i) { if (i) *p = 1; }", "a store to arg0 on only some paths"),
         ("int g; int f(void) { return g; }", "the global @g is not supported"),
         ("long f(long a) { return (__int128)a * a >> 64; }", "type i128 is not supported"),
-        ("float f(float x) { return __builtin_elementwise_cos(x); }", "the intrinsic llvm.cos"),
+        ("float f(float x) { return __builtin_elementwise_tan(x); }", "the intrinsic llvm.tan"),
         ('int f(int x) { __asm__("" : "+r"(x)); return x; }', "inline assembly"),
         ("int f(int x) { return x < 2 ? x : f(x - 1) * f(x - 2); }", "recursion"),
         ("int copysignf(int); int f(int x) { return copysignf(x); }", "a call of @copysignf"),

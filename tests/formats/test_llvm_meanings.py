@@ -7,7 +7,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from formats.llvm_cases import ARITIES, FLOATS, GROUPS, bits_in
+from formats.llvm_cases import ARITIES, C_FUNCTIONS, FLOATS, GROUPS, bits_in
+from formats.llvm_functions import FUNCTIONS
 from support import require_tool
 
 import saturate as sat
@@ -37,7 +38,7 @@ done: ret void
 """
 C_DECLARATIONS = "".join(
     f"declare {t} @{symbol}{suffix}({', '.join([t] * ARITIES[name])})\n"
-    for symbol, name in intrinsics.C_LIBRARY.items()
+    for symbol, name in C_FUNCTIONS.items()
     for t, suffix in (("float", "f"), ("double", ""))
 )
 
@@ -200,6 +201,7 @@ def test_nothing_that_the_importer_reads_lacks_a_case():
     opcodes = set(re.findall(r"(?:= |^ *)(\w+) ", text, re.MULTILINE))
     assert HANDLERS.keys() - opcodes == {"ret", "unreachable"}  # a case is a body that goes on to its `ret`
     called = {*re.findall(r"@llvm\.([\w.]+)\(", text), *(name for name, *_ in AMD_INSTRUCTIONS)}
+    called |= {name for _, name, *_ in FUNCTIONS}
     assert intrinsics.MEANINGS.keys() - called == {"amdgcn.sudot4"}  # the next test has it
 
 

@@ -125,6 +125,7 @@ def emulate(root, values):
             values[uop] = fmaf(*args)  # through a double it would round twice
         elif uop.op in AS_IN_C and dtypes.is_float(uop.dtype):
             with np.errstate(all="ignore"):
+                args = list(map(np.float32, args)) if uop.dtype in dtypes.fp8s else args  # it may overflow
                 values[uop] = truncate[uop.dtype](float(AS_IN_C[uop.op](*args)))
         elif uop.op in GroupOp.ALU:
             values[uop] = exec_alu(uop.op, uop.dtype, args)
@@ -154,7 +155,7 @@ def is_defined(op, type_):
     return op not in ON_FLOATS and (type_.is_integer or op not in ON_INTEGERS)
 
 
-@pytest.mark.parametrize("op", sorted(ARITHMETIC), ids=str)
+@pytest.mark.parametrize("op", sorted(ARITHMETIC - {Ops.POW}), ids=str)
 def test_uops_keep_tinygrads_meaning_at_the_edges(op):
     for type_ in (tiny for ours, tiny in TINY_TYPES.items() if is_defined(op, ours)):
         a, b, c = (UOp.variable(name, type_.min, type_.max, type_) for name in "abc")
@@ -166,6 +167,29 @@ def test_uops_keep_tinygrads_meaning_at_the_edges(op):
         program = from_tinygrad(graph)
         assert_means(graph, {"a": a, "b": b, "c": c}, program)
         assert_means(rewrite_uops(graph, lambda same: same), {"a": a, "b": b, "c": c}, program)
+
+
+def test_a_power_has_the_special_cases_of_c():
+    a, b = (UOp.variable(name, -math.inf, math.inf, dtypes.float32) for name in "ab")
+    [found] = from_tinygrad(a.alu(Ops.POW, b)).evaluate(a=[-2, 0, 4, -1], b=[3, 0, 0.5, 0.5])
+    np.testing.assert_array_equal(found, [-8, 1, 2, math.nan])
+
+
+@pytest.mark.parametrize("narrow", [dtypes.bfloat16, dtypes.fp8e4m3, dtypes.fp8e5m2], ids=str)
+def test_casts_to_narrow_floats_saturate_where_tinygrads_do(narrow):
+    a = UOp.variable("a", -math.inf, math.inf, dtypes.float32)
+    graph = (a * 1.0).cast(narrow).cast(dtypes.float32)
+    assert_means(graph, {"a": a}, from_tinygrad(graph))
+    assert simplify_uops(graph) is a.cast(narrow).cast(dtypes.float32)
+
+
+def test_functions_are_written_with_those_that_tinygrad_has():
+    a = UOp.variable("a", -math.inf, math.inf, dtypes.float32)
+    graph, program = a.exp2() + a.log2() + a.sin(), parse("def f(a: f32): return exp(a) + log(a) * cos(a)")
+    written = from_tinygrad(rewrite_uops(graph, lambda _: program))
+    np.testing.assert_allclose(written.evaluate(a=[0.5, 3]), program.evaluate(a=[0.5, 3]), rtol=1e-6)
+    for text in ("f32(f4e2m1(a))", "f32(f8e4m3(a))"):  # it has no fp4, and its fp8 saturates
+        assert rewrite_uops(graph, lambda _, text=text: parse(f"def f(a: f32): return {text}")) is graph
 
 
 def test_quotients_and_roots_are_the_correctly_rounded_ones():
@@ -230,7 +254,7 @@ def test_simplify_uops_keeps_a_guarded_division_as_it_is():
 
 
 def test_a_variable_keeps_its_name_beside_a_value_that_we_name():
-    a, named = UOp.variable("a", 0, 1, dtypes.bfloat16), UOp.variable("ld0", 0, 9, dtypes.int32)
+    a, named = UOp.variable("a", 0, 1, dtypes.fp8e4m3fnuz), UOp.variable("ld0", 0, 9, dtypes.int32)
     program = from_tinygrad(UOp(Ops.ADD, src=(a.cast(dtypes.int32), named)))
     assert [(x.name, x.range) for x in program.inputs] == [("ld0_", None), ("ld0", (0, 9))]
 

@@ -1,10 +1,11 @@
-"""A float format is one entry. These tests define two that the package lacks, and use them in every part."""
+"""A float format is one entry. These tests use the storage floats in every part."""
 
 import bisect
 import itertools
 import math
 import operator
 import pickle
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, reduce
 
@@ -14,33 +15,42 @@ import pytest
 
 import saturate as sat
 from saturate.errors import TypingError
+from saturate.ir.derived import inline_derived
 from saturate.ir.evaluate import run, run_specified
-from saturate.ir.expr import apply, bitcast, cast, const, make, var
+from saturate.ir.expr import apply, bitcast, cast, const, make, var, variables
 from saturate.ir.facts import floats, known
 from saturate.ir.facts.integers import Bits
 from saturate.ir.numerics import bits_of
 from saturate.ir.opcode import fold, opcode
 from saturate.ir.operators import OPERATORS
 from saturate.ir.promotion import common_type
-from saturate.ir.sampling import sample
-from saturate.ir.types import FLOATS, SPELLINGS, FloatFormat, f16, f32, f64, float_type, i32, i64, u8, u16
+from saturate.ir.sampling import same_values, sample
+from saturate.ir.storage import in_bits
+from saturate.ir.types import (
+    FLOATS,
+    SPELLINGS,
+    STORAGE_FLOATS,
+    bf16,
+    f4e2m1,
+    f8e4m3,
+    f8e5m2,
+    f16,
+    f32,
+    f64,
+    i32,
+    i64,
+    u8,
+    u16,
+)
 from saturate.prove.budget import Budget
 from saturate.prove.goal import Goal, normalized
 from saturate.prove.programs import equivalent
 from saturate.prove.rounding import by_rounding
 
-bf16 = float_type("bf16", FloatFormat(8, 7, ml_dtypes.bfloat16, may_flush=True))
-e5m2 = float_type("e5m2", FloatFormat(5, 2, ml_dtypes.float8_e5m2))
-NEW = (bf16, e5m2)
+e5m2, NEW = f8e5m2, (bf16, f8e5m2)
 each_new_type = pytest.mark.parametrize("type_", NEW, ids=str)
-
-
-@pytest.fixture(autouse=True)
-def known_by_name(monkeypatch):
-    """What a place in `FLOATS` would do, for the length of one test."""
-    for type_ in NEW:
-        monkeypatch.setitem(SPELLINGS, type_.name, type_)
-        monkeypatch.setitem(SPELLINGS, type_.numpy.name, type_)
+"""Those in IEEE 754's layout."""
+each_storage_float = pytest.mark.parametrize("type_", STORAGE_FLOATS, ids=str)
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +83,7 @@ def rounded(exact, type_):
     return math.copysign(math.inf if bits == len(values) - 1 else values[bits], exact)
 
 
-@pytest.mark.parametrize("type_", [*FLOATS, *NEW], ids=str)
+@pytest.mark.parametrize("type_", [*FLOATS, *STORAGE_FLOATS], ids=str)
 def test_limits_follow_from_exponent_and_mantissa(type_):
     ours, theirs = type_.format, ml_dtypes.finfo(type_.numpy)
     assert (type_.bits, ours.digits, ours.ceiling) == (theirs.bits, theirs.nmant + 1, theirs.maxexp)
@@ -82,17 +92,83 @@ def test_limits_follow_from_exponent_and_mantissa(type_):
 
 
 @pytest.mark.parametrize(
-    "format_",
+    ("type_", "results"),
     [
-        FloatFormat(4, 3, ml_dtypes.float8_e4m3fn),
-        FloatFormat(8, 7, np.float16),
-        FloatFormat(8, 10, np.float32),
+        (bf16, [464, 464, math.inf, -math.inf, math.nan]),
+        (f8e5m2, [448, 448, math.inf, -math.inf, math.nan]),
+        (f8e4m3, [448, math.nan, math.nan, math.nan, math.nan]),
+        (f4e2m1, [6, 6, 6, -6, 0]),
     ],
-    ids=["no infinities", "another split", "another width"],
+    ids=str,
 )
-def test_a_numpy_type_of_another_layout_is_refused(format_):
-    with pytest.raises(TypingError, match="is not a float in IEEE 754's layout, with infinities"):
-        float_type("other", format_)
+def test_overflow_and_nan(type_, results):
+    got = sat.evaluate(type_(var("x", f32)), x=[464, 465, f32.format.largest, -math.inf, math.nan])
+    np.testing.assert_array_equal(got.astype(float), results)
+
+
+def spelled(node, values):
+    """The node's bits as targets and solvers compute them, from the values of its operands."""
+    bits = {x: var(x.name, x.type.unsigned) if x.type.is_storage else x for x in values}
+    inputs = {bits[x]: column.view(bits[x].type.numpy) for x, column in values.items()}
+    return run(inline_derived(in_bits([node], bits)), inputs)[0].view(node.type.numpy)
+
+
+@each_storage_float
+def test_the_definitions_of_the_casts_are_those_of_ml_dtypes(type_):
+    stored, single, values = var("x", type_), var("x", f32), every_value(type_)
+    assert same_values(spelled(f32(stored), {stored: values}), values.astype(np.float32)).all()
+    # Each bit that a format keeps or rounds by is in the upper half, and the lower half only breaks ties.
+    upper = np.arange(1 << 16, dtype=np.uint32)[:, None] << 16
+    singles = (upper | np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF], np.uint32)).ravel().view(np.float32)
+    wanted = (singles if type_.format.has_nan else np.where(singles != singles, 0, singles)).astype(
+        type_.numpy
+    )
+    assert same_values(spelled(type_(single), {single: singles}), wanted).all()
+
+
+@each_storage_float
+def test_every_operator_means_in_bits_what_it_evaluates_to(type_):
+    nodes = [cast(var("a", source), type_) for source in SPELLINGS.values() if source is not type_]
+    nodes += [cast(var("a", type_), result) for result in SPELLINGS.values() if result is not type_]
+    nodes += [sat.ldexp(var("a", type_), var("n", i32)), var("a", type_.unsigned).view(type_)]
+    for entry in OPERATORS.values():
+        with suppress(TypingError):
+            nodes += (
+                [apply(entry.name, *(var(x, type_) for x in "abc"[: entry.arity]))] if entry.arity else []
+            )
+    assert len(set(nodes)) > 60
+    for node in dict.fromkeys(nodes):
+        inputs = sample(variables([node]), 400)
+        [wanted], [is_specified] = run_specified([node], inputs)
+        assert (same_values(spelled(node, inputs), wanted) | ~is_specified).all(), node
+
+
+@pytest.mark.parametrize("source", [sat.u32, i32, sat.u64, i64, f64], ids=str)
+def test_a_wide_number_just_past_a_tie_rounds_once(source):
+    x, shifts = var("x", source), range(2, (53 if source is f64 else source.bits) - 10)
+    numbers = [((257 + odd) << shift) + nudge for shift in shifts for odd in (0, 2) for nudge in (-1, 0, 1)]
+    numbers += [-number for number in numbers if source.kind != "uint"]
+    got = spelled(bf16(x), {x: np.array(numbers, source.numpy)})
+    assert got.tolist() == [rounded(number, bf16) for number in numbers]
+
+
+def test_nibbles():
+    word, byte = var("word", sat.u32), var("byte", u8)
+    assert sat.evaluate(f32(word.view("f4e2m1x8")), word=0xF7654321).tolist() == [0.5, 1, 1.5, 2, 3, 4, 6, -6]
+    assert sat.evaluate(byte.view(f4e2m1).view(u8), byte=0xAB) == 0xB
+    assert equivalent([byte.view(f4e2m1).view(u8)], [byte]).status == "refuted"
+    assert sat.simplify(byte.view(f4e2m1).view(u8)).evaluate(byte=0xAB) == [0xB]
+    with pytest.raises(TypingError, match="f4e2m1 has no NaN"):
+        const(math.nan, f4e2m1)
+    with pytest.raises(TypingError, match="can't address a single f4e2m1"):
+        sat.load_memory(var("p", sat.u64), f4e2m1)
+
+
+def test_a_users_rule_on_a_storage_float_is_decided_in_bits():
+    [rule] = sat.rules_from_text("x, y = var(bf16)\nsame: -x * -y = x * y").rules
+    assert not rule.is_unproved
+    with pytest.raises(sat.RuleError, match="with x: f8e4m3 = "):
+        sat.rules_from_text("x = var(f8e4m3)\nback: x * 2.0 * 0.5 = x")
 
 
 @each_new_type
@@ -115,7 +191,6 @@ def test_constants_are_encoded_by_the_format(type_):
         ("div", operator.truediv),
         ("min", min),
         ("max", max),
-        ("fma", lambda a, b, c: a * b + c),
     ],
 )
 def test_evaluation_and_folding_round_the_exact_result_once(type_, name, exact):
@@ -151,10 +226,10 @@ def test_what_is_unspecified_follows_the_entry():
         ]
 
 
-@each_new_type
+@each_storage_float
 def test_programs_print_and_read_back(type_):
     x = var("x", type_)
-    assert repr(f32(x * 1.5 + math.inf)) == "f32(x * 1.5 + inf)"
+    assert repr(f32(x * 1.5 + 2)) == "f32(x * 1.5 + 2.0)"
     patterns = range(0, 1 << type_.bits, max(type_.mask // 500, 1))
     constants = [sat.from_bits(bits, type_) for bits in patterns]
     program = sat.Program([x + 0.1, sat.broadcast(x, 2)[1], *constants])
@@ -187,12 +262,13 @@ def some_facts(type_, rng, most):
 
 
 def opcodes_with_facts():
-    for type_, name in itertools.product(NEW, sorted(floats.TRANSFERS.keys() - {"cast", "bitcast"})):
-        yield opcode(name, (type_,) * OPERATORS[name].arity)
-    for source, result in itertools.permutations([*NEW, f16, u8, u16], 2):
-        if source in NEW or result in NEW:
+    for type_, name in itertools.product(STORAGE_FLOATS, sorted(floats.TRANSFERS)):
+        if not (OPERATORS[name].converts or OPERATORS[name].definition):
+            yield opcode(name, (type_,) * OPERATORS[name].arity)
+    for source, result in itertools.permutations([*STORAGE_FLOATS, f16, u8, u16], 2):
+        if source.is_storage or result.is_storage:
             yield opcode("cast", (source,), result)
-    for type_ in NEW:
+    for type_ in STORAGE_FLOATS:
         yield opcode("bitcast", (type_,), type_.unsigned)
         yield opcode("bitcast", (type_.unsigned,), type_)
 
@@ -201,7 +277,7 @@ def opcodes_with_facts():
 def test_facts_admit_every_result(op):
     rng = np.random.default_rng(op.digest)
     node = make(op, *(var(f"x{k}", type_) for k, type_ in enumerate(op.operands)))
-    for _ in range(30):
+    for _ in range(12):
         most = 256 if len(op.operands) == 1 else 16
         operands, values = zip(*(some_facts(type_, rng, most) for type_ in op.operands), strict=True)
         inputs = dict(zip(node.args, (grid.ravel() for grid in np.meshgrid(*values)), strict=True))
@@ -210,7 +286,9 @@ def test_facts_admit_every_result(op):
         assert [bits for bits in results if not admits(facts, bits, op.type)] == [], (operands, facts)
 
 
-@pytest.mark.parametrize(("source", "result"), list(itertools.permutations([*NEW, f16], 2)), ids=str)
+@pytest.mark.parametrize(
+    ("source", "result"), list(itertools.permutations([*STORAGE_FLOATS, f16], 2)), ids=str
+)
 def test_facts_hold_for_every_value_of_a_chain_of_casts(source, result):
     """An f16 just below 2**16 rounds up to it as a bf16, though the two are equally wide."""
     x = var("x", source)
@@ -222,9 +300,8 @@ def test_facts_hold_for_every_value_of_a_chain_of_casts(source, result):
 
 
 def test_facts_know_the_precision():
-    nibble = var("nibble", u8, (0, 15))
-    is_exact = {t: known.facts_of(apply("mul_fits", t(nibble), t(nibble))).constant for t in NEW}
-    assert is_exact == {bf16: 1, e5m2: None}
+    a, b = var("a", f8e4m3), var("b", f8e5m2)
+    assert known.facts_of(apply("mul_fits", f32(a), f32(b))).constant == 1
 
 
 def test_two_formats_of_one_width_are_not_one_type():

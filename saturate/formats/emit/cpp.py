@@ -1,10 +1,11 @@
 """Expressions as C++ statements, one an operator, so that nothing is contracted or computed twice."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from saturate.formats.emit.function import Function
+from saturate.formats.emit.ports import Port
 from saturate.formats.emit.structure import plain
 from saturate.ir.expr import Expr, generated, postorder
 from saturate.ir.operators import OPERATORS
@@ -19,6 +20,8 @@ COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
 
 class Dialect(NamedTuple):
     types: Mapping[str, str]
+    vector: Callable[[str, DType], str | None]
+    """From the name of an element and a vector type, the vector's name; None if the language has none."""
     bitcast: str
     pointer: str
     """To constant global memory that holds the type `{}`."""
@@ -28,6 +31,8 @@ class Dialect(NamedTuple):
     """Formats of the operands. The key is the first that there is of `min_f32`, `min_float` and `min`."""
     pragmas: Sequence[str]
     """They keep the compiler's options from changing a float result."""
+    typedef: str = ""
+    """Declares a vector, from its element's name, its own and its lanes."""
 
 
 def calls(spelling: str, operators: str, suffix: str = "", **renamed: str) -> dict[str, str]:
@@ -43,14 +48,27 @@ class Writer:
     def __init__(self, function: Function, dialect: Dialect) -> None:
         self._function, self._dialect = function, dialect
         self.lines: list[str] = []
-        self.texts: dict[Expr, str] = dict(function.inputs)
-        self._has_floats = False
+        self.texts: dict[Expr, str] = {}
+        self._has_floats, self._typedefs = False, dict[str, None]()
+        for variable, name in function.inputs.items():
+            port = Port.of(variable.type)
+            if port.held is not port.declared:
+                name = self.declare(f"const {self.type(port.held)}", self._bitcast(name, port.held))
+            for k, lane in enumerate(function.lanes[variable]):
+                # A lane needs a name of its own, because clang's bit cast of any lane reads lane 0.
+                element = f"const {self.type(port.held.element)}"
+                self.texts[lane] = self.declare(element, f"{name}[{k}]") if port.held.is_vector else name
 
     def type(self, type_: DType) -> str:
-        if type_.name not in self._dialect.types:
+        dialect = self._dialect
+        element = dialect.types.get(type_.element.name)
+        name = dialect.vector(element, type_) if element and type_.is_vector else element
+        if not name:
             self._function.refuse(f"a value of type {type_}, which the language lacks")
+        if type_.is_vector and dialect.typedef:
+            self._typedefs[dialect.typedef.format(element, name, type_.lanes)] = None
         self._has_floats |= type_.is_float
-        return self._dialect.types[type_.name]
+        return name
 
     def declare(self, type_: str, text: str) -> str:
         name = self._function.names.temporary()
@@ -82,24 +100,35 @@ class Writer:
     def definition(self, outputs: Sequence[Expr]) -> list[str]:
         """The whole function. One output is returned; several are written through references."""
         function, dialect = self._function, self._dialect
-        parameters = [f"{self.type(x.type)} {name}" for x, name in function.inputs.items()]
-        results = list(map(self.value, outputs, function.types))
+        parameters = [f"{self.type(Port.of(x.type).declared)} {name}" for x, name in function.inputs.items()]
+        lanes, types = iter(outputs), [port.declared for port in function.results]
+        results = [self._result(port, lanes) for port in function.results]
         if len(results) == 1:
-            returned, ending = self.type(function.types[0]), [f"return {results[0]};"]
+            returned, ending = self.type(types[0]), [f"return {results[0]};"]
         else:
             returned, ending = "void", []
-            for k, (type_, result) in enumerate(zip(function.types, results, strict=True)):
+            for k, (type_, result) in enumerate(zip(types, results, strict=True)):
                 name = function.names.take(f"out{k}")
                 parameters.append(f"{dialect.reference.format(self.type(type_))} {name}")
                 ending.append(f"{name} = {result};")
         return [
             f"namespace {NAMESPACE} {{",
+            *self._typedefs,
             f"{dialect.qualifiers} {returned} {function.name}({', '.join(parameters)}) {{",
             *(dialect.pragmas if self._has_floats else ()),
             *(INDENT + line for line in (*self.lines, *ending)),
             "}",
             "}",
         ]
+
+    def _result(self, port: Port, lanes: Iterator[Expr]) -> str:
+        text = ", ".join([self.value(next(lanes), port.held.element) for _ in range(port.held.lanes)])
+        if port.held.is_vector:
+            text = self.declare(f"const {self.type(port.held)}", f"{{{text}}}")
+        return text if port.held is port.declared else self._bitcast(text, port.declared)
+
+    def _bitcast(self, text: str, type_: DType) -> str:
+        return self._dialect.bitcast.format(self.type(type_), text)
 
     def _cast(self, text: str, type_: DType) -> str:
         return f"({self.type(type_)}){text}"
@@ -115,7 +144,7 @@ class Writer:
             return "true" if bits else "false"
         if type_.is_float:
             if not math.isfinite(value):
-                return self._dialect.bitcast.format(self.type(type_), self._constant(bits, type_.unsigned))
+                return self._bitcast(self._constant(bits, type_.unsigned), type_)
             text = f"{float(value)!r}f" if type_.bits < 64 else repr(float(value))
             return text if type_ is f32 else self._cast(text, type_)
         if type_.bits == 32 and type_.is_signed and value != type_.min:
@@ -139,7 +168,7 @@ class Writer:
             case "cast":
                 return self._cast(args[0], node.type)
             case "bitcast":
-                return self._dialect.bitcast.format(self.type(node.type), args[0])
+                return self._bitcast(args[0], node.type)
             case "select":
                 return f"{args[0]} ? {args[1]} : {args[2]}"
             case "neg":

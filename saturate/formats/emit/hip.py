@@ -26,6 +26,7 @@ _TYPES = {
     "i64": "long long",
     "u64": "unsigned long long",
     "f16": "_Float16",
+    "bf16": "__bf16",
     "f32": "float",
     "f64": "double",
 }
@@ -39,6 +40,8 @@ _FUNCTIONS = {
     **calls(_EACH, "exp2 log2", "_f16"),
     "sin_f32": _AMD + "sinf({0} * 0.15915494f)",  # the hardware counts in turns
     "sin_f16": _AMD + "sinh({0} * (_Float16)0.15915494f)",
+    "cos_f32": _AMD + "cosf({0} * 0.15915494f)",
+    "cos_f16": _AMD + "cosh({0} * (_Float16)0.15915494f)",
     "clz_u32": "__builtin_clzg({0}, 32)",
     "ctz_u32": "__builtin_ctzg({0}, 32)",
 }
@@ -58,6 +61,8 @@ def _on_halves(name: str) -> str:
 
 HIP = Dialect(
     types=_TYPES,
+    vector=lambda _, type_: type_.name,
+    typedef="typedef {} {} __attribute__((ext_vector_type({})));",
     bitcast="__builtin_bit_cast({}, {})",
     pointer="const __attribute__((address_space(1))) {}*",
     reference="{}&",

@@ -4,12 +4,12 @@ from saturate.formats.emit.cpp import Dialect, Writer, calls
 from saturate.formats.emit.function import Function
 from saturate.ir.expr import postorder
 
-_TYPES = (
-    "bool=bool i8=char u8=uchar i16=short u16=ushort i32=int u32=uint i64=long u64=ulong f16=half f32=float"
-)
+_TYPES = "bool=bool i8=char u8=uchar i16=short u16=ushort i32=int u32=uint i64=long u64=ulong"
+_TYPES += " f16=half bf16=bfloat f32=float"
 _EXACT, _RENAMED = "fma floor ceil trunc rint sqrt", {"min": "fmin", "max": "fmax", "abs": "fabs"}
 METAL = Dialect(
     types=dict(entry.split("=") for entry in _TYPES.split()),
+    vector=lambda element, type_: f"{element}{type_.lanes}" if type_.lanes <= 4 else None,
     bitcast="as_type<{}>({})",
     pointer="const device {}*",
     reference="thread {}&",
@@ -18,8 +18,8 @@ METAL = Dialect(
         **calls("metal::", "min max abs mulhi popcount clz ctz"),
         # Only f32 functions come in a fast and a precise variant.
         **calls("metal::precise::", _EXACT, "_f32", div="divide", **_RENAMED),
-        **calls("metal::fast::", "rsqrt exp2 log2 sin", "_f32", approx_sqrt="sqrt"),
-        **calls("metal::", f"{_EXACT} rsqrt exp2 log2 sin", "_f16", approx_sqrt="sqrt", **_RENAMED),
+        **calls("metal::fast::", "rsqrt exp2 log2 sin cos", "_f32", approx_sqrt="sqrt"),
+        **calls("metal::", f"{_EXACT} rsqrt exp2 log2 sin cos", "_f16", approx_sqrt="sqrt", **_RENAMED),
         "rcp_f32": "metal::fast::divide(1.0f, {0})",
         "rcp_f16": "(half)metal::fast::divide(1.0f, (float){0})",
     },

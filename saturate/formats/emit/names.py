@@ -19,7 +19,7 @@ _KEYWORDS = """
 """
 _RESERVED = re.compile(
     rf"{'|'.join(_KEYWORDS.split())}"
-    r"|(bool|u?char|u?short|u?int|u?long|half|float|double)\d*|\w+_t"
+    r"|(bool|u?char|u?short|u?int|u?long|half|b?float|double)\d*|\w+_t|(bool|b?[fiu]\d+)x\d+"
     r"|[A-Z][A-Z0-9_]{2,}|hip[A-Z]\w*"  # might be macros
 )
 

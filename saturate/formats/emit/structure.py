@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
 
-from saturate.ir.derived import inline_derived
+from saturate.ir.derived import inline_derived, modelled
 from saturate.ir.expr import Expr, from_bits, make, postorder, with_args
 from saturate.ir.opcode import fold
 from saturate.ir.signless import build, signless
 from saturate.ir.types import u32
 from saturate.machine.code import Code, Covered, Step, Value
 
+type Spelling = Callable[[Step, dict[Value, Expr]], Expr | None]
+
 BYTE_SELECTORS, ZERO_SELECTOR = range(8), 12
 
 
 def extracted(
-    code: Code,
-    constants: Sequence[int | None],
-    spelled: Callable[[Step, dict[Value, Expr]], Expr | None] = lambda *_: None,
+    code: Code, constants: Sequence[int | None], spelled: Spelling = lambda *_: None
 ) -> dict[Value, Expr]:
     """Each value as the e-nodes that its instruction matched, unless it is `spelled` otherwise.
 
@@ -55,7 +55,7 @@ def plain(roots: Sequence[Expr], spelled: Container[str] = ()) -> list[Expr]:
     for node in postorder(roots):
         done[node] = _short_cut(with_args(node, [done[arg] for arg in node.args]))
     kept = {node.op for node in done.values() if node.op.name in spelled}
-    roots, done = signless(inline_derived((done[root] for root in roots), kept)), {}
+    roots, done = signless(inline_derived(modelled((done[root] for root in roots), kept), kept)), {}
     for node in postorder(roots):
         done[node] = _folded(with_args(node, [done[arg] for arg in node.args]))
     return [done[root] for root in roots]

@@ -8,12 +8,15 @@ from saturate.ir.program import Program
 from saturate.ir.text.entries import Entry, Failure, one_program
 
 
-def from_llvm(text: str, name: str | None = None) -> Program:
-    """A loop-free function in the text of an LLVM IR module. `name` chooses among several."""
-    return one_program(read_functions(text, "<llvm>"), "<llvm>", name)
+def from_llvm(text: str, name: str | None = None, *, vectors: bool = False) -> Program:
+    """A loop-free function in the text of an LLVM IR module. `name` chooses among several.
+
+    With `vectors`, a vector argument or result is one input or output; without, it is one a lane.
+    """
+    return one_program(read_functions(text, "<llvm>", vectors), "<llvm>", name)
 
 
-def read_functions(text: str, source: str) -> list[Entry]:
+def read_functions(text: str, source: str, vectors: bool = False) -> list[Entry]:
     from saturate.formats.llvm.execution import InstructionError
     from saturate.formats.llvm.interface import translate
     from saturate.formats.llvm.module import VerifiedModule
@@ -28,7 +31,7 @@ def read_functions(text: str, source: str) -> list[Entry]:
     for function, symbol in zip(functions, symbols, strict=True):
         name = short if short_names[short := _short_name(symbol)] == 1 else symbol
         try:
-            entries.append(translate(module, function, name))
+            entries.append(translate(module, function, name, vectors))
         except SaturateError as error:
             line = written.line_of(function.name, error.text if isinstance(error, InstructionError) else None)
             entries.append(Failure(name, f"{source}:{line}: {name}: {error}"))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from saturate.errors import SaturateError, UnsupportedError
-from saturate.formats.llvm import arithmetic, intrinsics
+from saturate.formats.llvm import arithmetic, intrinsics, packing
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.control import EXIT, ControlFlow, targets
 from saturate.formats.llvm.layout import MAX_ELEMENTS, SizedType
@@ -30,6 +31,7 @@ from saturate.ir.types import DType, u32
 
 MAX_CALL_DEPTH = 32
 _WITHOUT_EFFECT = ("lifetime.", "dbg.", "experimental.noalias.scope.decl", "donothing")
+_WITH_FNUZ = re.compile(r'"target-cpu"="gfx(94|9-4)')
 _THREAD_IDS = {f"amdgcn.workitem.id.{axis}": (0, 1023) for axis in "xyz"}
 
 
@@ -252,6 +254,8 @@ class CallFrame(PureInstructions):
             return self._inline(callee, call, signature)
         if (name := intrinsics.stem(symbol, [type_.text for type_ in signature])) is None:
             raise UnsupportedError(f"a call of {symbol}, which is not defined here, is not supported")
+        if name in packing.ON_FP8 and _WITH_FNUZ.search(self.run.module.tree.text):
+            raise UnsupportedError("on gfx942 this converts an FNUZ format, which is not supported")
         if name in _THREAD_IDS:
             thread_id = generated("part", f"workitem_id_{name[-1]}", u32, _THREAD_IDS[name])
             self.run.thread_ids[thread_id] = None

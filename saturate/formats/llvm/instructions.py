@@ -13,7 +13,7 @@ SAME_NAME = ("add", "sub", "mul", "and", "or", "xor")
 FLOAT_TESTS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
 FLOAT_INTRINSICS = {name: name for name in ("fma", "floor", "ceil", "trunc", "sqrt", "exp2", "log2", "sin")}
 FLOAT_INTRINSICS |= {"abs": "fabs", "rint": "roundeven", "min": "minimumnum", "max": "maximumnum"}
-FLOAT_INTRINSICS |= {"approx_sqrt": "sqrt"}
+FLOAT_INTRINSICS |= {"approx_sqrt": "sqrt", "cos": "cos"}
 AMD_INTRINSICS = {"rsqrt": "amdgcn.rsq", "rsqrt_estimate": "amdgcn.rsq", "rcp_estimate": "amdgcn.rcp"}
 """For these, llc makes other values of any plain IR."""
 
@@ -63,14 +63,16 @@ class InstructionWriter(ABC):
         return self.add(f"call {flags}{spelled(type_)} @llvm.{name}.{suffix}({listed})")
 
     def _operation(self, node: Expr) -> str:
-        name, type_, args = (
-            node.op.name,
-            node.op.operands[-1],
-            [self._operand(node, k) for k in range(len(node.args))],
-        )
+        name, type_ = node.op.name, node.op.operands[-1]
+        args = [self._operand(node, k) for k in range(len(node.args))]
         kind, result, listed = spelled(type_), spelled(node.type), ", ".join(args)
         sign = "s" if type_.is_signed else "u"
         match name:
+            case "call":  # its function is a spelling in IR: see kernels/spelling.py
+                results: dict[str, str] = {}
+                for k, line in enumerate(str(node.op.function).split("\n")):
+                    results[f"t{k}"] = self.add(line.format(*args, **results))
+                return results[f"t{k}"]
             case "select":
                 return self.add(f"select i1 {args[0]}, {kind} {args[1]}, {kind} {args[2]}")
             case "bitcast":
@@ -97,8 +99,8 @@ class InstructionWriter(ABC):
                 return self._call(sign + name, type_, *args)
             case "popcount":
                 return self._call("ctpop", type_, *args)
-            case "clz":
-                return self._call("ctlz", type_, *args, "i1 false")
+            case "clz" | "ctz":
+                return self._call("ctlz" if name == "clz" else "cttz", type_, *args, "i1 false")
         self._refuse(f"the operator {name} on {type_}, which has no spelling there")
 
     def _on_floats(self, node: Expr, args: list[str]) -> str:
@@ -110,6 +112,8 @@ class InstructionWriter(ABC):
             return self.add(f"fcmp {FLOAT_TESTS[name]} {kind} {listed}")
         if name in AMD_INTRINSICS and self.is_for_amd:
             return self._call(AMD_INTRINSICS[name], type_, listed)
+        if name == "med3":  # in IEEE mode a signalling NaN would win
+            return self._call("amdgcn.fmed3", type_, *(self._call("canonicalize", type_, x) for x in args))
         if name in ("rcp", "rcp_estimate"):
             return self.add(f"fdiv afn {kind} 1.0, {listed}")
         if name in ("rsqrt", "rsqrt_estimate"):

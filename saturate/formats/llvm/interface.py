@@ -18,6 +18,7 @@ from saturate.formats.llvm.syntax.tree import (
     LlvmParameter,
     LlvmType,
 )
+from saturate.formats.llvm.vectors import lane_counts, with_vectors
 from saturate.ir.expr import (
     Expr,
     Role,
@@ -37,7 +38,7 @@ type Arc = tuple[int, int]
 """The bit patterns from the first up to the last, which may wrap round."""
 
 
-def translate(module: VerifiedModule, function: LlvmFunction, name: str) -> Program:
+def translate(module: VerifiedModule, function: LlvmFunction, name: str, vectors: bool) -> Program:
     if function.is_variadic:
         raise UnsupportedError("a variable number of arguments is not supported")
     first = -sum("sret" in parameter.attributes for parameter in function.parameters[:1])
@@ -77,7 +78,12 @@ def translate(module: VerifiedModule, function: LlvmFunction, name: str) -> Prog
     types = [output.type for output in typed(bare)]
     if types[0].is_integer and {"signext", "zeroext"} & set(function.head):
         types[0] = types[0].signed if "signext" in function.head else types[0].unsigned
-    return Program(typed(bare, types), inputs.values(), name)
+    program = Program(typed(bare, types), inputs.values(), name)
+    if not vectors:
+        return program
+    by_value = (module.sized(x.type) for x in function.parameters if x.type.kind != "pointer")
+    counts = [count for type_ in by_value for count in lane_counts(type_)]
+    return with_vectors(program, counts, list(lane_counts(module.sized(function.result_type))))
 
 
 def _argument(module: VerifiedModule, parameter: LlvmParameter, number: int) -> ScalarList:

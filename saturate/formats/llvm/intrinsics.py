@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm import floats
-from saturate.formats.llvm.arithmetic import narrowed, signed, unsigned
+from saturate.formats.llvm import floats, packing
+from saturate.formats.llvm.arithmetic import narrowed, retyped, signed, unsigned
 from saturate.formats.llvm.layout import SizedType, holder
+from saturate.ir.elementary import pow_as_in_c
 from saturate.ir.expr import Expr, apply
 from saturate.ir.functions import maximum, minimum, select
 from saturate.ir.types import i32, u32, u64
@@ -17,9 +18,10 @@ type Meaning = Callable[..., Expr | list[Expr]]
 
 MEANINGS: dict[str, Meaning] = {}
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?(b?f|i|p)\d+)+$")
-_SIGNED_24 = re.compile(r"amdgcn\.mul(hi)?\.i24")
+_AS_IF_TYPED = re.compile(r"amdgcn\.(mul(hi)?\.i24|cvt\.[\w.]+)")
 """These end as if in a type."""
 _OPERATORS = {name: name for name in ("fma", "floor", "ceil", "trunc", "rint", "sqrt", "sin", "exp2", "log2")}
+_OPERATORS |= {name: name for name in ("cos", "exp", "log", "tanh")}
 _OPERATORS |= {"fabs": "abs", "fmuladd": "fma", "nearbyint": "rint", "roundeven": "rint"}
 # LLVM's manual orders the zeros for these two, but C doesn't, and nor does LLVM's own code for x86.
 _OPERATORS |= {"minnum": "min", "maxnum": "max"}
@@ -27,6 +29,7 @@ _OPERATORS |= {"amdgcn.sqrt": "approx_sqrt", "amdgcn.exp2": "exp2", "amdgcn.log"
 _OPERATORS |= {"amdgcn.perm": "permute", "amdgcn.lerp": "average_bytes", "amdgcn.sad.u8": "byte_distance"}
 C_LIBRARY = {name: name for name in ("fma", "floor", "ceil", "trunc", "rint", "round", "sqrt", "sin")}
 C_LIBRARY |= {name: name for name in ("exp2", "log2", "fabs", "copysign")}
+C_LIBRARY |= {name: name for name in ("cos", "exp", "log", "tanh", "pow", "ldexp")}
 C_LIBRARY |= {"fmin": "minnum", "fmax": "maxnum"}
 REDUCTIONS = {name: name for name in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax")}
 REDUCTIONS |= {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
@@ -37,10 +40,11 @@ def stem(symbol: str, signature: list[str]) -> str | None:
     """An intrinsic's name without `llvm.` and its types, or that of the one a function of math.h equals."""
     if symbol.startswith("@llvm."):
         name = symbol.removeprefix("@llvm.")
-        return signed_24[0] if (signed_24 := _SIGNED_24.match(name)) else _TYPE_SUFFIX.sub("", name)
+        return whole[0] if (whole := _AS_IF_TYPED.match(name)) else _TYPE_SUFFIX.sub("", name)
     name = symbol[1:].removesuffix("f")
-    arity = {"fma": 3, "fmin": 2, "fmax": 2, "copysign": 2}.get(name, 1)
-    is_standard = signature == ["float" if symbol.endswith("f") else "double"] * (1 + arity)
+    arity = {"fma": 3, "fmin": 2, "fmax": 2, "copysign": 2, "pow": 2}.get(name, 1)
+    reals = ["float" if symbol.endswith("f") else "double"] * (1 + arity)
+    is_standard = signature == reals + ["i32"] * (name == "ldexp")
     return C_LIBRARY.get(name) if is_standard else None
 
 
@@ -207,7 +211,15 @@ def _saturating_cast(is_signed: bool, _: SizedType, result: SizedType, x: Expr) 
     return narrowed(select(x == x, value, 0), result.bits)
 
 
+def _ldexp(_: SizedType, __: SizedType, x: Expr, n: Expr) -> Expr:
+    return apply("ldexp", x, retyped(minimum(maximum(n, i32.min), i32.max) if n.type.bits > 32 else n, i32))
+
+
 MEANINGS |= {
+    **packing.MEANINGS,
+    "pow": _untyped(pow_as_in_c),
+    "ldexp": _ldexp,
+    "amdgcn.fmed3": _untyped(apply, "med3"),
     **{name: _untyped(apply, operator) for name, operator in _OPERATORS.items()},
     **dict.fromkeys(("expect", "arithmetic.fence"), lambda _, __, x, *hints: x),
     "ctpop": _on_holder(lambda _, x: apply("popcount", x)),

@@ -16,7 +16,7 @@ from saturate.ir.types import DType, bool_, dtype
 MAX_ELEMENTS = 4096
 """Scalars in one vector, struct or constant table."""
 
-_FLOATS = {"half": "f16", "float": "f32", "double": "f64"}
+_FLOATS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
 @dataclass(frozen=True)

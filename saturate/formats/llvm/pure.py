@@ -6,7 +6,7 @@ from functools import partial, reduce
 from typing import Any
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm import arithmetic, floats, intrinsics
+from saturate.formats.llvm import arithmetic, floats, intrinsics, packing
 from saturate.formats.llvm.layout import SizedType
 from saturate.formats.llvm.memory import pick
 from saturate.formats.llvm.module import VerifiedModule
@@ -124,8 +124,10 @@ class PureInstructions(ABC):
             return [reduce(lambda a, b: pairwise(result, result, a, b)[0], self._numbers(args[0]))]
         meaning, type_ = _with_leeway(name, leeway, intrinsics.meaning(name)), self._type(args[0])
         columns = list(map(self._numbers, args))
-        if type_.length is None:
-            return meaning(type_, result, *(column[0] for column in columns))
+        if name == "ldexp":  # its exponent has a width of its own
+            columns[1] = [arithmetic.signed(n, self._type(args[1]).element.bits) for n in columns[1]]
+        if type_.length is None or name in packing.ACROSS_LANES:
+            return meaning(type_, result, *(x for column in columns for x in column))
         if result.length is None:
             raise UnsupportedError(f"llvm.{name} on vectors is not supported")
         lanes = ([column[k % len(column)] for column in columns] for k in range(type_.length))

@@ -1,13 +1,14 @@
 """The longer meanings of NIR's opcodes. With literal operands each is the expression that one would write."""
 
 import math
+from collections.abc import Callable
 from functools import reduce
 
 from saturate.ir.expr import Expr, Operand, apply, cast, const
 from saturate.ir.facts.known import facts_of
 from saturate.ir.functions import maximum, minimum, select, signed_add_sat, signed_sub_sat, trunc
 from saturate.ir.signless import signless
-from saturate.ir.types import DType, bool_, f16, i32, u16, u32, u64
+from saturate.ir.types import DType, bf16, bool_, f16, f32, i32, u16, u32, u64
 
 
 def _is(value: Expr, bits: int) -> bool:
@@ -169,6 +170,23 @@ def half_toward_zero(x: Expr) -> Expr:
     largest = select(x < 0, const(-65504.0, x.type), 65504.0)
     finite = select(abs(x) < 2.0**-14, subnormal, select(abs(x) < 2.0**16, normal, largest))
     return f16(select(abs(x) < math.inf, finite, x))
+
+
+def from_stored(type_: DType, bits: Expr) -> Expr:
+    return f32(bits.view(type_))
+
+
+def to_stored(type_: DType, x: Expr) -> Expr:
+    return type_(x).view(type_.unsigned)
+
+
+def to_stored_saturating(type_: DType, x: Expr) -> Expr:
+    largest = type_.format.largest
+    return to_stored(type_, select(x != x, x, minimum(maximum(x, -largest), largest)))
+
+
+def on_bf16(operation: Callable[..., Expr], *bits: Expr) -> Expr:
+    return operation(*(x.view(bf16) for x in bits)).view(u16)
 
 
 def multiply_add(a: Expr, b: Expr, c: Expr, shift: Expr) -> Expr:

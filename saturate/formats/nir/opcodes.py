@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from saturate.formats.nir import meanings as m
 from saturate.ir.expr import Expr, apply, cast, const
 from saturate.ir.functions import approx_div, floor, fma, maximum, minimum, select, trunc
-from saturate.ir.types import f16, f32, i32, u16, u32, u64
+from saturate.ir.types import bf16, f8e4m3, f8e5m2, f16, f32, i32, u16, u32, u64
 
 type Meaning = Callable[..., Expr]
 
@@ -185,7 +185,10 @@ _define("f -> f", {"fcanonicalize": lambda a: a, "fsat": m.saturate, "fsign": m.
                    "ffract": lambda a: a - floor(a)})
 _define("f f -> f", _ours(fadd="add", fsub="sub", fmul="mul", fmin="min", fmax="max"))
 _define("f -> f", _ours(frcp="rcp", frsq="rsqrt", fsqrt="approx_sqrt", fexp2="exp2", flog2="log2",
-                        fsin="sin"), is_loose=True)
+                        fsin="sin", fcos="cos", ftanh="tanh"), is_loose=True)
+_define("f f -> f", _ours(fpow="pow"), is_loose=True)
+_define("f i32 -> f", _ours(ldexp="ldexp"))
+_define("f f -> f", _ours(fcopysign_pco="copysign"))
 _define("f f -> f", {
     "fdiv": approx_div,
     "fmod": lambda a, b: a - b * floor(approx_div(a, b)),
@@ -230,6 +233,15 @@ for width in (8, 16, 32):
 _define("f -> f16", {"f2f16_rtne": f16, "f2f16_rtz": m.half_toward_zero})
 for source, result in ("ff", "if", "uf", "ii", "fi", "fu"):
     _define(f"{source}32 -> {result}16", {f"{source}2{result}mp": m.resize}, converts=True, is_loose=True)
+
+# NIR holds bf16 and fp8 as integers.
+for name, stored in (("bf", bf16), ("e4m3fn", f8e4m3), ("e5m2", f8e5m2)):
+    _define(f"u{stored.bits} -> f32", {f"{name}2f": partial(m.from_stored, stored)})
+    _define(f"f32 -> u{stored.bits}", {f"f2{name}": partial(m.to_stored, stored)})
+    if stored is not bf16:
+        _define("f32 -> u8", {f"f2{name}_sat": partial(m.to_stored_saturating, stored)})
+_define("u16 u16 -> u16", {"bfmul": partial(m.on_bf16, operator.mul)})
+_define("u16 u16 u16 -> u16", {"bffma": partial(m.on_bf16, fma)})
 
 # Apple AGX
 _define("u u u u -> u", {"imadshl_agx": m.multiply_add, "imsubshl_agx": m.multiply_subtract},

@@ -8,6 +8,7 @@ from saturate.errors import TypingError, UnsupportedError
 from saturate.formats.pcode import floats
 from saturate.formats.pcode.values import (
     BIT,
+    STORED,
     PcodeType,
     PcodeValue,
     coerce,
@@ -18,9 +19,11 @@ from saturate.formats.pcode.values import (
     typed,
     view,
 )
+from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, bitcast, cast, const
 from saturate.ir.functions import div, exp2, maximum, minimum, rcp, rem, select
-from saturate.ir.types import f32, i32, u32
+from saturate.ir.storage import in_bits
+from saturate.ir.types import i32
 
 type Binary = Callable[[Expr, Expr], Expr]
 
@@ -41,8 +44,8 @@ _ARITHMETIC: dict[str, Binary] = {"+": operator.add, "-": operator.sub, "*": ope
 def promoted(value: PcodeValue) -> PcodeValue:
     """An operand of arithmetic: plain bits and odd widths count as 32 or 64 bits."""
     kind, width = value.type
-    if kind == "bf":
-        raise UnsupportedError("arithmetic on bf16 is not supported")
+    if str(value.type) in STORED:
+        raise UnsupportedError(f"arithmetic on {value.type} is not supported")
     if kind == "f" or (kind != "b" and width in (8, 16, 32, 64)):
         return value
     return resize(value, PcodeType("i" if kind == "i" else "u", 32 if width <= 32 else 64))
@@ -136,11 +139,17 @@ def power(base: PcodeValue, exponent: PcodeValue) -> PcodeValue:
     return PcodeValue(base.type, floats.ldexp(one, n), base.is_weak, power=None if n.bits is not None else n)
 
 
+def _in_core(conversion: Expr) -> Expr:
+    return inline_derived(in_bits([conversion]))[0]
+
+
 def convert(value: PcodeValue, to: PcodeType) -> PcodeValue:
     """A cast such as `32'F(x)`. It keeps the number, but to or from plain bits it keeps the bits."""
     source = value.type
-    if source.kind == "bf" and to.kind == "f":
-        return PcodeValue(to, cast(bitcast(u32(value.expr) << 16, f32), to.dtype))
+    if str(source) in STORED and to.kind == "f":
+        return PcodeValue(to, _in_core(cast(bitcast(value.expr, STORED[str(source)]), to.dtype)))
+    if source.kind == "f" and str(to) in STORED:
+        return PcodeValue(to, _in_core(cast(value.expr, STORED[str(to)])))
     if (source.is_integer and to.is_integer) or ("b" in (source.kind, to.kind) and source.width == to.width):
         return view(value, to)
     if to.kind == "f" and source.kind != "b":

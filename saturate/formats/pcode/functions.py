@@ -34,6 +34,8 @@ from saturate.ir.types import bool_, f16, f32, f64, i16, u16, u32
 
 NEAREST_EVEN, TOWARD_ZERO = const(0, u32), const(3, u32)
 
+SDWA_SELECTIONS = ("BYTE0", "BYTE1", "BYTE2", "BYTE3", "WORD0", "WORD1")
+
 CONSTANTS = {
     "INF": weak(math.inf),
     "NAN": weak(math.nan),
@@ -42,6 +44,7 @@ CONSTANTS = {
     "false": typed(const(False, bool_)),
     "ROUND_NEAREST_EVEN": typed(NEAREST_EVEN),
     "ROUND_TOWARD_ZERO": typed(TOWARD_ZERO),
+    **{name: typed(const(code, u32)) for code, name in enumerate(SDWA_SELECTIONS)},
 } | {
     f"{name}_F{type_.bits}": typed(const(number, type_))
     for type_ in (f16, f32, f64)
@@ -111,7 +114,7 @@ FUNCTIONS = {
     "signext_from_bit": Builtin(2, sign_extended),
 }
 
-_TYPE = r"(?:bf|[fiu])\d+"
+_TYPE = r"(?:bf|fp|[fiu])\d+"
 _CONVERSIONS = [
     re.compile(rf"(?P<source>{_TYPE})_to_(?P<to>{_TYPE}|[su]norm)"),
     re.compile(rf"v_cvt_(?P<to>{_TYPE})_(?P<source>{_TYPE})"),
@@ -134,8 +137,10 @@ def builtin(name: str, rounding: Expr, ieee: bool) -> Builtin | None:
         to = parse_type(target)
         if name == "f32_to_f16" and rounding is TOWARD_ZERO:
             return typed(floats.to_f16_toward_zero(value.expr))
-        if to.kind == "bf" or (source.kind == "f" and to.width < 16):
+        if source.kind == "f" and to.is_integer and to.width < 16:
             raise UnsupportedError(f"{name} is not supported: AMD's pseudocode doesn't say how it rounds")
+        if not to.is_integer and to.kind != "f" and rounding is not NEAREST_EVEN:
+            raise UnsupportedError(f"{name} is supported only when it rounds to nearest even")
         if source.is_integer and to.is_integer:
             return PcodeValue(to, limited(promoted(value).expr, to))
         return convert(value, to)

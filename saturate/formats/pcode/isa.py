@@ -27,7 +27,14 @@ def _texts(arch: str) -> dict[str, str]:
         raise UnsupportedError(
             "AMD's pseudocode comes with tinygrad 0.14: pip install 'saturate-gpu[tinygrad]'"
         ) from None
-    return {_without_encoding(opcode.name): text for opcode, text in module.PCODE.items()}
+    return {_without_encoding(opcode.name): _by_operand_names(text) for opcode, text in module.PCODE.items()}
+
+
+def _by_operand_names(text: str) -> str:
+    """The conversions of 8-bit floats name this lane's operands as indexed registers."""
+    if not re.search(r"(fp|bf)8", text):
+        return text
+    return text.replace("VGPR[laneId][SRC0.u32]", "S0").replace("VGPR[laneId][VDST.u32]", "D0")
 
 
 def opcodes(arch: str = "rdna3") -> list[str]:

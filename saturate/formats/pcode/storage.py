@@ -17,7 +17,7 @@ LANE = "[laneId]"
 """The end of the name of a lane mask's one bit."""
 
 REGISTERS = ("S0", "S1", "S2", "S3", "SIMM16", "SIMM32", "D0", "D1", "VCC", "EXEC", "SCC")
-INSTRUCTION_FIELDS = ("OPSEL", "OPSEL_HI", "NEG", "NEG_HI", "ABS", "OMOD")
+INSTRUCTION_FIELDS = ("OPSEL", "OPSEL_HI", "NEG", "NEG_HI", "ABS", "OMOD", "SDWA_SRC0_SEL")
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from saturate.errors import TypingError, UnsupportedError
 from saturate.ir.expr import Expr, bitcast, cast, const
-from saturate.ir.types import DType, bool_, dtype, f64
+from saturate.ir.types import DType, bf16, bool_, dtype, f8e4m3, f8e5m2, f64
 
 
 class PcodeType(NamedTuple):
     kind: str
-    """`i`, `u`, `f`, `b` for plain bits, or `bf` for bfloat16, which is only stored and converted."""
+    """`i`, `u`, `f`, `b` for plain bits, or `bf` and `fp` for floats that are only stored and converted."""
     width: int
 
     def __str__(self) -> str:
@@ -46,11 +46,15 @@ BIT, I32, U32, F32, F64 = (
 )
 
 
+STORED = {"bf16": bf16, "fp8": f8e4m3, "bf8": f8e5m2}
+"""They are held as their bits."""
+
+
 def parse_type(text: str) -> PcodeType:
     """A type written as `u32` or as `32'U`."""
-    if found := re.fullmatch(r"(bf|[biuf])([1-9]\d{0,3})", "".join(reversed(text.lower().split("'")))):
+    if found := re.fullmatch(r"(bf|fp|[biuf])([1-9]\d{0,3})", "".join(reversed(text.lower().split("'")))):
         type_ = PcodeType(found[1], int(found[2]))
-        if type_.is_integer or str(type_) in ("f16", "f32", "f64", "bf16"):
+        if type_.is_integer or str(type_) in ("f16", "f32", "f64", *STORED):
             return type_
     raise UnsupportedError(f"the type {text} is not supported")
 

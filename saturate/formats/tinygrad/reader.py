@@ -1,18 +1,24 @@
 """Finds the scalar arithmetic in a UOp graph and states it as a program."""
 
+import math
+
 from tinygrad.dtype import AddrSpace, dtypes, least_upper_dtype
 from tinygrad.dtype import DType as TinyType
 from tinygrad.uop import GroupOp, Ops
 from tinygrad.uop.ops import KernelInfo, UOp, range_str
 
 from saturate.errors import InputError
+from saturate.ir.elementary import pow_as_in_c
 from saturate.ir.expr import Expr, apply, bitcast, cast, const, var
 from saturate.ir.facts.known import bits_known
-from saturate.ir.functions import select
+from saturate.ir.functions import maximum, minimum, select
 from saturate.ir.program import Program
-from saturate.ir.types import FLOATS, INTEGERS, DType, bool_, i32, i64
+from saturate.ir.types import FLOATS, INTEGERS, DType, bf16, bool_, f8e4m3, f8e5m2, f32, f64, i32, i64
 
 TINY_TYPES: dict[DType, TinyType] = {t: getattr(dtypes, t.numpy.name) for t in (bool_, *INTEGERS, *FLOATS)}
+TINY_TYPES |= {bf16: dtypes.bfloat16, f8e4m3: dtypes.fp8e4m3, f8e5m2: dtypes.fp8e5m2}
+SATURATING = (f8e4m3, f8e5m2)
+"""Where tinygrad rounds to these, a finite number that is too large becomes the greatest."""
 SAME_MEANING = {
     Ops.ADD: "add",
     Ops.SUB: "sub",
@@ -37,7 +43,7 @@ SAME_MEANING = {
     Ops.SIN: "sin",
 }
 _ON_BOOL = {Ops.ADD: "or", Ops.MAX: "or", Ops.MUL: "and", Ops.SUB: "xor"}
-ARITHMETIC = {*SAME_MEANING, Ops.MAX, Ops.MULACC, Ops.RECIPROCAL, Ops.SHL, Ops.SHR}
+ARITHMETIC = {*SAME_MEANING, Ops.MAX, Ops.MULACC, Ops.RECIPROCAL, Ops.POW, Ops.SHL, Ops.SHR}
 _UNDERSTOOD = {*ARITHMETIC, Ops.CAST, Ops.BITCAST, Ops.CONST}
 _TAKE_NO_VALUES = {Ops.PARAM, Ops.BUFFER, Ops.END, Ops.AFTER}
 _IN_MEMORY = (AddrSpace.GLOBAL, AddrSpace.LOCAL, AddrSpace.REG)
@@ -46,7 +52,7 @@ _IN_MEMORY = (AddrSpace.GLOBAL, AddrSpace.LOCAL, AddrSpace.REG)
 class Arithmetic:
     """A graph's program, and the UOps that its inputs and outputs stand for.
 
-    Whatever has no operator here (a load, a tensor core, bfloat16) is a boundary: its operands are
+    Whatever has no operator here (a load, a tensor core, an FNUZ float) is a boundary: its operands are
     outputs and its result is an input.
     """
 
@@ -74,6 +80,8 @@ class Arithmetic:
         for uop in self.order:
             if uop.is_invalid or (uop.op in GroupOp.Elementwise and self._invalid.intersection(uop.src)):
                 self._invalid.add(uop)
+            elif uop.op is Ops.POW and not dtypes.is_float(uop.dtype):
+                continue
             elif uop.op in _UNDERSTOOD and all(map(self._is_scalar, (uop, *uop.src))):
                 self.computed[uop] = None if uop.op is Ops.CONST else self._translate(uop)
         self.roots = self._find_roots()
@@ -127,7 +135,19 @@ class Arithmetic:
         return self._inputs[uop]
 
     def _translate(self, uop: UOp) -> Expr:
-        op, type_ = uop.op, self._types[uop.dtype]
+        type_ = self._types[uop.dtype]
+        is_literal = uop.op is Ops.CAST and uop.src[0].op is Ops.CONST
+        if (
+            type_ in SATURATING
+            and uop.op not in (Ops.BITCAST, Ops.WHERE, Ops.MAX, Ops.NEG)
+            and not is_literal
+        ):
+            wide = self._value(uop.src[0]) if uop.op is Ops.CAST else self._at(uop, f32)
+            return type_(saturated(wide if wide.type is f64 else f32(wide), type_))
+        return self._at(uop, type_)
+
+    def _at(self, uop: UOp, type_: DType) -> Expr:
+        op = uop.op
         if op is Ops.CAST:
             [source] = uop.src
             if source.op is Ops.CONST:
@@ -148,6 +168,8 @@ class Arithmetic:
             return select(args[0] < args[1], args[1], args[0]) if type_.is_float else apply("max", *args)
         if op is Ops.RECIPROCAL:  # the C renderers write a division, which is correctly rounded
             return 1.0 / args[0]
+        if op is Ops.POW:
+            return pow_as_in_c(*args)
         if op is Ops.MULACC:
             if type_ is bool_:
                 return args[0] & args[1] | args[2]
@@ -166,6 +188,11 @@ class Arithmetic:
         return select(amount < type_.bits, shifted, emptied)
 
 
+def saturated(x: Expr, type_: DType) -> Expr:
+    largest = type_.format.largest
+    return select(abs(x) < math.inf, minimum(maximum(x, -largest), largest), x)
+
+
 def _meets_wide_literal(uop: UOp) -> bool:
     """Whether arithmetic without a definite width has a literal that needs more than 32 bits."""
     if uop.op is Ops.CAST or any(x.dtype in dtypes.ints for x in uop.src if uop.op in GroupOp.ALU):
@@ -177,6 +204,8 @@ def _meets_wide_literal(uop: UOp) -> bool:
 def _literal(value: float, type_: DType) -> Expr:
     if type_.is_integer:
         return const(type_.wrap(int(value)), type_)
+    if type_ in SATURATING and math.isfinite(value):
+        value = math.copysign(min(abs(value), type_.format.largest), value)
     return const(bool(value) if type_ is bool_ else float(value), type_)
 
 

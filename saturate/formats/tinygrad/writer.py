@@ -1,6 +1,7 @@
 """Puts rewritten arithmetic back into the UOp graph that it came from."""
 
 import itertools
+import math
 import operator
 from collections.abc import Sequence
 
@@ -8,12 +9,12 @@ from tinygrad.dtype import dtypes
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import UOp
 
-from saturate.formats.tinygrad.reader import SAME_MEANING, TINY_TYPES, Arithmetic
-from saturate.ir.derived import inline_derived
+from saturate.formats.tinygrad.reader import SAME_MEANING, SATURATING, TINY_TYPES, Arithmetic, saturated
+from saturate.ir.derived import inline_derived, modelled
 from saturate.ir.expr import Expr, apply, cast, const, postorder, with_args
 from saturate.ir.facts.known import bits_known
 from saturate.ir.facts.traps import guards, hazards, users_of
-from saturate.ir.functions import div, rem, select, sqrt, trunc
+from saturate.ir.functions import div, rem, select, sin, sqrt, trunc
 from saturate.ir.types import bool_
 
 _OPS = {name: op for op, name in SAME_MEANING.items()} | {"shl": Ops.SHL, "shr": Ops.SHR, "fma": Ops.MULACC}
@@ -61,13 +62,19 @@ class _UOpWriter:
         self._original = set(postorder(arithmetic.program.outputs))
         self.rebuilt: dict[UOp, UOp] = {}
         self._written: dict[Expr, UOp | None] = {}
+        self._unsaturated: dict[Expr, Expr] = {}
+        """For a cast of a saturated number, that number. Only such a cast is tinygrad's own."""
         self._bit_of = {variable: 1 << k for k, variable in enumerate(self.sources)}
         self._inputs_below: dict[Expr, int] = {}
 
     def lowered(self, roots: Sequence[Expr]) -> list[Expr]:
-        roots, done = inline_derived(roots), dict[Expr, Expr]()
+        roots, done = inline_derived(modelled(roots)), dict[Expr, Expr]()
         for node in postorder(roots):
             args = [done[arg] for arg in node.args]
+            if node.type in SATURATING and node.op.name == "cast" and node.args[0].op.name == "select":
+                source = node.args[0].args[2]
+                if node.args[0] is saturated(source, node.type):
+                    self._unsaturated[with_args(node, args)] = done[source]
             if node not in self._original and _may_overflow(node):  # which C leaves undefined
                 unsigned = (cast(x, node.type.unsigned) for x in args)
                 done[node] = cast(self._lower(apply(node.op.name, *unsigned)), node.type)
@@ -115,6 +122,8 @@ class _UOpWriter:
                 return 1.0 / a
             case "rsqrt" | "rsqrt_estimate":
                 return 1.0 / sqrt(a)
+            case "cos":
+                return sin(a + math.pi / 2)
             case "floor":
                 return select(a < trunc(a), trunc(a) + -1.0, trunc(a))
             case "ceil":
@@ -134,12 +143,18 @@ class _UOpWriter:
         return self._written[new]
 
     def _uop(self, node: Expr) -> UOp | None:
-        name, type_ = node.op.name, TINY_TYPES[node.type]
+        name, type_ = node.op.name, TINY_TYPES.get(node.type)
+        if type_ is None:
+            return None
         if node.value is not None:
             literal: UOp = UOp.cconst(type_.const(node.value), type_)
             return literal
         if node.name is not None:
             return self.rebuilt[self.sources[node]].cast(type_)
+        if node.type in SATURATING and name not in ("bitcast", "select", "neg"):
+            source = self._unsaturated.get(node)
+            wide = None if source is None else self._written[source]
+            return None if wide is None else wide.cast(type_)
         args = tuple(uop for arg in node.args if (uop := self._written[arg]) is not None)
         if len(args) < len(node.args):
             return None

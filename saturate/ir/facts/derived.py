@@ -1,11 +1,11 @@
 """The facts of a derived operator are those of its definition."""
 
 from functools import cache
+from typing import Any
 
 from saturate.ir.expr import Expr, postorder, var
-from saturate.ir.facts import integers
-from saturate.ir.facts.integers import Bits
-from saturate.ir.facts.known import transfer
+from saturate.ir.facts import floats, integers
+from saturate.ir.facts.known import Facts, anything, exactly, transfer
 from saturate.ir.opcode import Opcode
 from saturate.ir.operators import OPERATORS
 
@@ -17,17 +17,20 @@ def _body(op: Opcode) -> tuple[list[Expr], list[Expr]]:
     return parameters, postorder([op.operator.definition(*parameters)], set(parameters))
 
 
-def _through_definition(op: Opcode, *operands: Bits) -> Bits:
+def _through_definition(op: Opcode, *operands: Facts) -> Any:
     parameters, nodes = _body(op)
     known = dict(zip(parameters, operands, strict=True))
     for node in nodes:
-        if node.bits is None:
-            facts = transfer(node.op, *[known[arg] for arg in node.args])
+        args = [known[arg] for arg in node.args]
+        if node.bits is not None:
+            known[node] = exactly(node.bits, node.type)
+        elif node.op.name == "bitcast" and getattr(args[0], "may_be_nan", False):
+            known[node] = anything(node.type)  # a computed NaN has no particular bits
         else:
-            facts = integers.exactly(node.bits, node.type.bits)
-        assert isinstance(facts, Bits)
-        known[node] = facts
+            known[node] = transfer(node.op, *args)
     return known[nodes[-1]]
 
 
-integers.TRANSFERS.update({name: _through_definition for name, op in OPERATORS.items() if op.definition})
+for _name, _entry in OPERATORS.items():
+    if _entry.definition:
+        integers.TRANSFERS[_name] = floats.TRANSFERS[_name] = _through_definition

@@ -68,8 +68,9 @@ def _precision(value: float) -> tuple[int, int, int]:
 
 @cache
 def anything(type_: DType) -> Reals:
-    format_, infinity = type_.format, type_.encode(math.inf)
-    return Reals(~infinity, infinity, True, format_.digits, format_.grain, format_.ceiling)
+    format_ = type_.format
+    top = type_.encode(math.inf if format_.has_infinities else format_.largest)
+    return Reals(~top, top, format_.has_nan, format_.digits, format_.grain, format_.ceiling)
 
 
 def exactly(bits: int, type_: DType) -> Reals:

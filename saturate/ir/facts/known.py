@@ -49,6 +49,8 @@ def transfer(op: Opcode, *operands: Facts) -> Facts:
     if op.name == "select":
         known = constants[0]
         return join(operands[1], operands[2], op.type) if known is None else operands[2 - known]
+    if op.type.is_storage and op.name not in ("neg", "abs"):  # it may overflow to NaN, or round twice
+        return anything(op.type)
     has_floats = op.type.is_float or op.operands[0].is_float
     function = (floats.TRANSFERS if has_floats else integers.TRANSFERS).get(op.name)
     return function(op, *operands) if function else anything(op.type)

@@ -223,7 +223,7 @@ class Interpreter:
         python = SYMBOLS[type(symbol)].python
         if any(isinstance(operand, Expr) for operand in operands):
             if isinstance(symbol, ast.Pow):
-                raise InputError("** is for plain numbers; multiply, or use exp2")
+                raise InputError("** is for plain numbers; multiply, or use pow or ldexp")
             if not all(isinstance(operand, Expr | int | float) for operand in operands):
                 raise InputError(f"{SYMBOLS[type(symbol)].text} needs numbers or expressions")
             return python(*self._literals(operands))

@@ -9,7 +9,7 @@ from typing import Any
 import rulesets
 from saturate.errors import RuleError, unknown
 from saturate.ir.expr import Expr, variables
-from saturate.ir.text.interpreter import Scope
+from saturate.ir.text.interpreter import Scope, builtins
 from saturate.ir.types import DType, bool_
 from saturate.machine.targets.checks import check_definition, check_selection, check_setting
 from saturate.machine.targets.model import DESTINATION as DESTINATION
@@ -182,7 +182,11 @@ class TargetReader(RuleReader):
         shipped = rulesets.TARGETS | rulesets.TARGET_PARTS
         if name not in shipped:
             raise RuleError(unknown("target", name, shipped))
+        # The including file may have taken an operator's name for itself, such as one that came after it.
+        taken = {key: self.scope[key] for key in builtins() if self.scope[key] is not prelude()[key]}
+        self.scope |= {key: prelude()[key] for key in taken}
         self.add_file(shipped[name].read_text("utf-8"), shipped[name].name)
+        self.scope |= taken
 
     def _cost(self, *usage: float, source: str = "assumed") -> Cost:
         resources = self.machine.resources

@@ -1,6 +1,6 @@
 """From any program to the scalar one that a target is given.
 
-Lanes of 8 and 16 bits share 32-bit registers, lane 0 lowest. Other lanes lie as scalars of their type do.
+Lanes share registers as `convention.parts_of` says, and storage floats become their bits.
 """
 
 from collections.abc import Callable, Container, Sequence
@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from saturate.errors import UnsupportedError
 from saturate.ir.derived import inline_derived
-from saturate.ir.expr import Expr, apply, bitcast, generated, node_of, postorder, splatted
-from saturate.ir.lanes import chunks, joined, lane_variables, lanes_of, split
+from saturate.ir.expr import Expr, apply, bitcast, node_of, postorder, splatted
+from saturate.ir.lanes import chunks, joined, lanes_of, split
 from saturate.ir.opaque import load
-from saturate.ir.opcode import Opcode
 from saturate.ir.packed import PACKED, packed_name
 from saturate.ir.program import Program, is_plain
 from saturate.ir.signless import signless, typed
+from saturate.ir.storage import in_bits
 from saturate.ir.types import DType, u16, u32
+from saturate.machine.convention import lanes_a_word, parts_of
 from saturate.machine.targets.target import Target
+from saturate.passes.vectors.fields import lane_at
 from saturate.passes.vectors.one_lane import OneLane
 from saturate.rules.greedy import GreedyRewriter
 
@@ -41,8 +43,9 @@ def in_words(program: Program, target: Target, lane_rules: Callable[[], GreedyRe
     has_pairs = any(node.type.is_vector and node.type.bits == 16 for node in nodes)
     packed = {name for name in PACKED if has_pairs and target.knows(name)}
     program = _tidied(program, lane_rules()) if packed else program
-    values = _Values(program, packed, target.opcodes)
-    return Scalars(values.inputs, [value for output in program.outputs for value in values.leaving(output)])
+    values = _Values(program, packed)
+    leaving = in_bits(value for output in program.outputs for value in values.leaving(output))
+    return Scalars(values.inputs, inline_derived(leaving, kept=target.opcodes))
 
 
 def in_lanes(program: Program) -> Scalars:
@@ -53,24 +56,14 @@ def in_lanes(program: Program) -> Scalars:
     return Scalars(values.inputs, [lane for output in program.outputs for lane in values.lanes[output]])
 
 
-def leaving_types(type_: DType) -> list[DType]:
-    """The types of the scalars that an output leaves as."""
-    groups = chunks(range(type_.lanes), _lanes_a_word(type_))
-    return [u32 if len(group) > 1 else type_.element for group in groups]
-
-
 def unpacked(values: Sequence[Expr], types: Sequence[DType]) -> list[Expr]:
-    """Each lane of the outputs, from the scalars that they leave as."""
+    """Each lane of the outputs, from the scalars that they leave as. A storage float is given as its bits."""
     remaining, lanes = iter(values), list[Expr]()
     for type_ in types:
-        for group in chunks(range(type_.lanes), _lanes_a_word(type_)):
+        for group in chunks(range(type_.lanes), lanes_a_word(type_)):
             value = next(remaining)
-            lanes += split(value, type_.element)[: len(group)] if len(group) > 1 else [value]
-    return lanes
-
-
-def _lanes_a_word(type_: DType) -> int:
-    return 32 // type_.bits if type_.is_vector and type_.bits in (8, 16) else 1
+            lanes += [lane_at(value, k, type_.element) for k in range(len(group))] if group[1:] else [value]
+    return in_bits(lanes)
 
 
 def _tidied(program: Program, rewriter: GreedyRewriter) -> Program:
@@ -80,10 +73,7 @@ def _tidied(program: Program, rewriter: GreedyRewriter) -> Program:
     return one_lane.restored(typed(rewriter.run(signless(outputs)), [x.type for x in outputs]))
 
 
-def _for_targets(lane: Expr, native: Container[Opcode]) -> Expr:
-    if (definition := lane.op.operator.definition) and lane.op not in native:
-        expanded: Expr = definition(*lane.args)
-        return expanded
+def _for_targets(lane: Expr) -> Expr:
     if lane.op.name == "load" and lane.type.is_float:
         return bitcast(load(lane.args[0], lane.type.unsigned), lane.type)
     return lane
@@ -92,9 +82,7 @@ def _for_targets(lane: Expr, native: Container[Opcode]) -> Expr:
 class _Values:
     """Each node's lanes, and for some the words that hold them. `packed` None computes on lanes alone."""
 
-    def __init__(
-        self, program: Program, packed: Container[str] | None, native: Container[Opcode] = ()
-    ) -> None:
+    def __init__(self, program: Program, packed: Container[str] | None) -> None:
         self.inputs: list[Expr] = []
         self.lanes: dict[Expr, Sequence[Expr]] = {}
         self._words: dict[Expr, Sequence[Expr]] = {}
@@ -106,25 +94,21 @@ class _Values:
                 self._hold(node, words)
             else:
                 lanes = lanes_of(node, [self.lanes[arg] for arg in node.args])
-                self.lanes[node] = [_for_targets(lane, native) for lane in lanes]
+                self.lanes[node] = list(map(_for_targets, lanes))
 
     def _arrive(self, variable: Expr) -> None:
-        if (size := _lanes_a_word(variable.type)) == 1:
-            self.lanes[variable] = lane_variables(variable)
-            self.inputs += self.lanes[variable]
+        self.inputs += (parts := parts_of(variable))
+        if lanes_a_word(variable.type) == 1:
+            self.lanes[variable] = parts
         else:
-            groups = chunks(range(variable.type.lanes), size)
-            names = (f"{variable.name}[{group[0]}:{group[-1] + 1}]" for group in groups)
-            words = [generated("part", name, u32, source=variable) for name in names]
-            self._hold(variable, words)
-            self.inputs += words
+            self._hold(variable, parts)
 
     def _hold(self, node: Expr, words: Sequence[Expr]) -> None:
         self._words[node] = words
         self.lanes[node] = [x for word in words for x in split(word, node.type.element)][: node.type.lanes]
 
     def leaving(self, output: Expr) -> Sequence[Expr]:
-        if (size := _lanes_a_word(output.type)) == 1:
+        if (size := lanes_a_word(output.type)) == 1:
             return self.lanes[output]
         groups = zip(chunks(self.lanes[output], size), self._words_of(output), strict=True)
         return [word if len(group) > 1 else group[0] for group, word in groups]
@@ -136,12 +120,15 @@ class _Values:
     def _on_words(self, node: Expr) -> Sequence[Expr] | None:
         """The node's words, if it is best computed a word at a time."""
         name, type_, source = node.op.name, node.type, node.args[0].type
-        keeps_bits = name == "bitcast" or (name == "cast" and source.signless is type_.signless)
-        if keeps_bits and source.bits == 32 and _lanes_a_word(type_) > 1:
+        is_one_size = source.bits * source.lanes == type_.bits * type_.lanes  # a byte may hold one nibble
+        keeps_bits = (
+            is_one_size if name == "bitcast" else name == "cast" and source.signless is type_.signless
+        )
+        if keeps_bits and source.bits == 32 and lanes_a_word(type_) > 1:
             return [bitcast(lane, u32) for lane in self.lanes[node.args[0]]]
         if keeps_bits and type_.bits <= 32 and (type_.is_vector or type_.bits == 32):
             return self._words.get(node.args[0])
-        if _lanes_a_word(type_) == 1 or source is not type_ or not node.op.is_lanewise:
+        if not type_.is_vector or lanes_a_word(type_) == 1 or source is not type_ or not node.op.is_lanewise:
             return None
         is_at_hand = all(arg in self._words or _is_constant(arg) for arg in node.args)
         if name in ("and", "or", "xor", "not") and is_at_hand:

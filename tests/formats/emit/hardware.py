@@ -32,12 +32,12 @@ def corrected(mnemonic, architecture, ieee):
 
 
 def as_modelled(roots):
-    """The expressions, with the two approximations whose bits in this model aren't the evaluator's."""
+    """The expressions, with the approximations whose bits in this model aren't the evaluator's."""
     done = {}
     for node in postorder(roots):
         args = [done[arg] for arg in node.args]
-        if node.op.name == "sin" and node.type is not f64:
-            model, args = _sine(node.type), [args[0] * (0.5 / math.pi)]
+        if node.op.name in ("sin", "cos") and node.type is not f64:
+            model, args = _of_turns(node.op.name, node.type), [args[0] * (0.5 / math.pi)]
         elif node.op.name == "rcp_estimate":
             model = _double_reciprocal()
         else:
@@ -68,12 +68,12 @@ def _operator(name):
     return correction
 
 
-def _sine(type_):
-    def sine_of_turns(x):
-        return np.sin(2 * np.pi * np.fmod(x.astype(np.float64), 1)).astype(x.dtype)
+def _of_turns(name, type_):
+    def of_turns(x):
+        return getattr(np, name)(2 * np.pi * np.fmod(x.astype(np.float64), 1)).astype(x.dtype)
 
     [x] = _sources(type_, 1)
-    return _program([x], D0=_computed(sine_of_turns, x.type, x))
+    return _program([x], D0=_computed(of_turns, x.type, x))
 
 
 def _double_reciprocal():
@@ -178,7 +178,7 @@ _CORRECTIONS = {
     r"v_rcp_f64": _double_reciprocal,
     r"v_rsq_(f64)": _operator("rsqrt_estimate"),
     r"v_(?:s_)?rsq_(f\d+)": _operator("rsqrt"),
-    r"v_sin_(f\d+)": _sine,
+    r"v_(sin|cos)_(f\d+)": _of_turns,
     r"v_fract_(f\d+)": _fraction,
     r"v_pack_b32_f16": _pack,
     r"v_fma_mix(lo|hi)_f16": _mix_to_half,

@@ -25,7 +25,7 @@ PIECES = {"DWORD": (0, 32), "WORD_0": (0, 16), "WORD_1": (16, 16)} | {
 }
 OUTPUT_SCALES = {("mul", "2"): 2.0, ("mul", "4"): 4.0, ("div", "2"): 0.5}
 FIELDS = {"op_sel", "op_sel_hi", "neg_lo", "neg_hi", "src0_sel", "src1_sel", "dst_sel", "dst_unused"}
-FIELDS |= {"clamp", "mul", "div", "offset"}
+FIELDS |= {"clamp", "mul", "div", "offset", "byte_sel"}
 ACCESSES = {"ubyte": "u8", "sbyte": "i8", "byte": "b8", "ushort": "u16", "sshort": "i16", "short": "b16"}
 ACCESSES |= {"dword": "b32"} | {f"dwordx{n}": f"b{32 * n}" for n in (2, 3, 4, 8, 16)}
 KEEPS_HIGH_HALF_ON_CDNA = r"v_(mad|fma|fmac|mac|div_fixup|min3|max3|med3)_(?!legacy)|v_(add|sub)_i16"
@@ -245,20 +245,26 @@ class Lane:
 
         given = {}
         for x in program.inputs:
-            if x.name in ("OPSEL", "OPSEL_HI", "NEG"):
+            if x.name == "OPSEL" and re.search(r"_(fp|bf)8", mnemonic):
+                given[x] = const(_fp8_selection(instruction), x.type)
+            elif x.name in ("OPSEL", "OPSEL_HI", "NEG"):
                 field = {"OPSEL": "op_sel", "OPSEL_HI": "op_sel_hi", "NEG": "neg_lo"}[x.name]
                 given[x] = const(sum(instruction.flag(field, k) << k for k in range(3)), x.type)
             elif x.name in sources:
                 given[x] = self._source(instruction, int(x.name[1]), sources[x.name], x.type)
             else:
-                given[x] = self.read(reads[x.name], x.type)
+                given[x] = self.read(
+                    reads[x.name].partition(".")[0] if "8_f32" in mnemonic else reads[x.name], x.type
+                )
 
         tokens |= {"SCC": "scc", "EXEC": "exec" if self._mask_words == 2 else "exec_lo"} | sources
         writes = []
         for name, value in zip(program.destinations, substitute(program.outputs, given), strict=True):
             if value.type is bool_ and mnemonic.startswith("v_"):
                 value &= self.read("exec_lo", bool_)
-            if name == "D0" and value.type is not bool_:
+            if name == "D0" and re.fullmatch(r"v_cvt_pk_(fp|bf)8_f32", mnemonic):  # it picks its own half
+                writes.append((tokens[name].partition(".")[0], value))
+            elif name == "D0" and value.type is not bool_:
                 value = self._modified(instruction, value, list(given.values()))
                 writes.append(self._placed(instruction, tokens[name], value, len(sources)))
             else:
@@ -345,6 +351,13 @@ class Lane:
             return f"{token}.h", value
         is_old = self.architecture == "cdna" and not re.match(KEEPS_HIGH_HALF_ON_CDNA, mnemonic)
         return token, value, is_old or not token.startswith("v")
+
+
+def _fp8_selection(instruction):
+    """OPSEL of a conversion of 8-bit floats: the half that is written, or the byte with its bits reversed."""
+    if instruction.mnemonic.endswith("8_f32"):
+        return 8 * (instruction.operands[0].endswith(".h") or instruction.flag("op_sel", 2))
+    return (0, 2, 1, 3)[int(instruction.fields.get("byte_sel", 0))] | instruction.flag("op_sel", 0)
 
 
 def _clamped(x):

@@ -14,11 +14,11 @@ from saturate.ir.types import u32
 
 
 def test_refusals():
-    double, pair = var("x", "f64"), var("x", "f16x2")
+    double, eight = var("x", "f64"), var("x", "f16x8")
     with pytest.raises(UnsupportedError, match="no AMD GPU"):
         sat.optimize(var("x", u32) + 1, "agx").emit("hip")
-    with pytest.raises(UnsupportedError, match="f16x2"):
-        sat.optimize(pair + pair).emit("llvm")
+    with pytest.raises(UnsupportedError, match="f16x8, which the language lacks"):
+        sat.optimize(eight + eight, "agx", effort="fast").emit("metal")
     with pytest.raises(InputError, match="unknown language 'cuda'"):
         sat.optimize(double + 1.0).emit("cuda")
 

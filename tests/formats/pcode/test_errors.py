@@ -22,7 +22,7 @@ CASES = [
     ("D0.u32 = S0.f32 & 1", "an integer is needed here, not f32"),
     ("D0.u32 = S0.u16[16]", "u16 has no bit 16"),
     ("D0.u32 = 4'16U", "does not fit in 4 bits"),
-    ("D0.u32 = S0.fp8", "the type fp8 is not supported"),
+    ("D0.u32 = S0.fp6", "the type fp6 is not supported"),
     ("if S0.u32 then t = 1 endif;\nD0.u32 = t", "line 2: t may be read before it is assigned"),
     ("t[15 : 0] = 1; D0.u32 = t.u32", "bit 16 of t may be read"),
     ("if S0.u32 then D0.u32 = 1\nelsif S0.f32 then D0.u32 = 2 endif", "line 2: an integer is needed"),

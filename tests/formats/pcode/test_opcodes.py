@@ -12,7 +12,7 @@ from saturate.ir.sampling import same_values, sample
 
 
 @pytest.mark.parametrize(
-    ("arch", "total", "lowered"), [("rdna3", 487, 457), ("rdna4", 530, 470), ("cdna", 610, 464)]
+    ("arch", "total", "lowered"), [("rdna3", 487, 457), ("rdna4", 530, 480), ("cdna", 610, 471)]
 )
 def test_most_opcodes_lower_to_core_operators(arch, total, lowered):
     results = lower_opcodes([], arch)
@@ -20,6 +20,16 @@ def test_most_opcodes_lower_to_core_operators(arch, total, lowered):
     programs = [result for result in results if isinstance(result, Program)]
     assert (len(results), len(programs)) == (total, lowered)
     assert {node.op.operator.scope for program in programs for node in program.nodes} == {"core"}
+
+
+def test_conversions_of_narrow_floats():
+    word = 0x7EC03800
+    by_opsel = opcode_program("v_cvt_f32_fp8", "rdna4").evaluate(S0=word, OPSEL=[0, 2, 1, 3])
+    by_sdwa = opcode_program("v_cvt_f32_fp8", "cdna").evaluate(S0=word, SDWA_SRC0_SEL=[0, 1, 2, 3])
+    assert by_opsel[0].tolist() == by_sdwa[0].tolist() == [0, 1, -2, 448]
+    narrowing = opcode_program("v_cvt_pk_bf8_f32", "rdna4")
+    assert narrowing.evaluate(S0=1.0, S1=-1e9, D0=0x1234, OPSEL=8) == [0xFC3C1234]
+    assert opcode_program("v_cvt_pk_bf16_f32", "cdna").evaluate(S0=1.01171875, S1=-2.5) == [0xC0203F82]
 
 
 def parts(word, width):

@@ -235,6 +235,7 @@ INTRINSICS = {
     "amdgcn.log": partial(approximation, np.log2),
     "amdgcn.fract": fraction,
     "amdgcn.fmed3": median,
+    "amdgcn.fdot2": lambda a, b, c, _: (a.floats * b.floats).sum(axis=1, keepdims=True) + c.floats,
     "amdgcn.cvt.pk.u8.f32": insert_float_as_byte,
     "amdgcn.cvt.pk.u16": partial(pack_saturated, False),
     "amdgcn.cvt.pk.i16": partial(pack_saturated, True),

@@ -1,3 +1,4 @@
+import random
 import subprocess
 
 import pytest
@@ -5,7 +6,12 @@ from support import require_tool
 
 import saturate as sat
 from saturate import f16, i32, u16, u32
+from saturate.ir.evaluate import run
+from saturate.ir.lanes import split
+from saturate.ir.sampling import sample
+from saturate.ir.signless import signless
 from saturate.ir.vectors import ramp, reduce
+from saturate.passes.vectors.fields import lane_at
 
 a, b, c = (sat.var(name, "f16x2") for name in "abc")
 u, v = (sat.var(name, "u16x4") for name in "uv")
@@ -78,3 +84,23 @@ def test_llvm_assembles_the_packed_instructions():
     command = [require_tool("llvm-mc-22"), "-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+real-true16"]
     done = subprocess.run(command, input=listing, capture_output=True, text=True, check=True)
     assert done.stdout.count("v_pk_") == listing.count("v_pk_") > 10
+
+
+@pytest.mark.parametrize("lane", [sat.u16, sat.u8, sat.f4e2m1], ids=str)
+def test_a_lane_that_is_followed_back_keeps_its_bits(lane):
+    rng, a, b = random.Random(0), sat.var("a", sat.u32), sat.var("b", sat.i32)
+    words, inputs = [a, sat.u32(b)], sample([a, b], 64)
+    for _ in range(150):
+        x, y, amount = rng.choice(words), rng.choice(words), rng.choice([3, 4, 8, 16, 24, 40])
+        first = rng.randrange(8)
+        selectors = bytes([first, first + 1, rng.randrange(14), rng.randrange(14)])
+        picked = sat.permute(x, y, int.from_bytes(selectors, "little"))
+        mask = rng.choice([0xFFFF, 0xFFFF0000, 0xFF00FF0F])
+        words.append(
+            rng.choice([x << amount, x >> amount, sat.u32(sat.i32(x) >> amount), x & mask, x | y, picked])
+        )
+    for word in words:
+        followed = [lane_at(*signless([word]), k, lane) for k in range(32 // lane.bits)]
+        assert [x.tobytes() for x in run(followed, inputs)] == [
+            x.tobytes() for x in run(split(word, lane), inputs)
+        ]

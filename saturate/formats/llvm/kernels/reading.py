@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from saturate.errors import SaturateError, UnsupportedError
-from saturate.formats.llvm import arithmetic, intrinsics
+from saturate.formats.llvm import arithmetic, intrinsics, packing
 from saturate.formats.llvm.kernels import attributes, poison
 from saturate.formats.llvm.kernels.operands import Opaque, Operands, element_of, is_numeric
 from saturate.formats.llvm.layout import SizedType
@@ -48,6 +48,8 @@ _ARGUMENT_POINTERS = ("amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr")
 _MOVES = ("select", "bitcast", "freeze", "extractelement", "insertelement", "shufflevector")
 _LEFT_TO_LLVM = {"sqrt", "sin", "log2", "round", "copysign", "canonicalize", "is.fpclass", "ctlz", "cttz"}
 _LEFT_TO_LLVM |= {"minimum", "maximum", "minimumnum", "maximumnum", "fptosi.sat", "fptoui.sat"}
+_LEFT_TO_LLVM |= {"cos", "exp", "log", "tanh", "pow", "amdgcn.fmed3", *packing.ON_FP8}
+_LEFT_TO_LLVM |= {"amdgcn.cvt.pkrtz", "amdgcn.cvt.pknorm.i16", "amdgcn.cvt.pknorm.u16"}
 """LLVM has an instruction or a careful sequence for each, which their spelled-out meanings would hide."""
 
 
@@ -195,6 +197,7 @@ class KernelReader(Operands):
             not all(is_numeric(x.type) for x in (instruction, *operands))
             or ("bfloat" in elements and name not in _MOVES)
             or (name == "exp2" and elements != {"half"})
+            or (name == "ldexp" and not elements <= {"float", "double", "i32"})
             or name in _LEFT_TO_LLVM
             or is_exact_quotient
         ):

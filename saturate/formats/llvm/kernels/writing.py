@@ -166,11 +166,6 @@ class _KernelWriter(InstructionWriter):
 
     def _operation(self, node: Expr) -> str:
         name, args = node.op.name, [self.texts[arg] for arg in node.args]
-        if template := node.op.function:
-            results: dict[str, str] = {}
-            for k, line in enumerate(template.split("\n")):
-                results[f"t{k}"] = self.add(line.format(*args, **results))
-            return results[f"t{k}"]
         if name in NATIVE and (node.type is not f16 or name not in ("exp2", "log2")):
             return self._call(f"amdgcn.{NATIVE[name]}", node.type, *args)
         if name in ("min", "max") and node.type.is_float:  # LLVM finds v_med3 and clamps only in these
