@@ -35,6 +35,10 @@ def decide(goal: Goal, budget: Budget, splits: int = MAX_SPLITS, favourite: str 
     """
     if goal.is_trivial:
         return "normal form"
+    if any(node.type.is_storage for node in goal.nodes):
+        plain, images = goal.without_storage()
+        outcome = decide(plain, budget, splits, favourite)
+        return {x: outcome.get(y, 0) for x, y in images.items()} if isinstance(outcome, dict) else outcome
     # The others know nothing of `rcp`. One of them would end the rounds with a counterexample that is none.
     if is_a_float_quotient(goal) and by_error_bounds(goal, budget.part(budget.left / 2)):
         return ERROR_BOUNDS
