@@ -1,6 +1,7 @@
 """Programs from typed Python functions."""
 
 import inspect
+import re
 import sys
 import typing
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 from saturate.errors import InputError, SaturateError
 from saturate.ir.program import Program
 from saturate.ir.text.signature import declared_input, declared_outputs
-from saturate.ir.types import SPELLINGS, DType, Ranged
+from saturate.ir.types import DType, Ranged, find_type
 
 
 def trace(function: Callable[..., Any]) -> Program:
@@ -23,7 +24,9 @@ def trace(function: Callable[..., Any]) -> Program:
     # Postponed annotations may use the names around the `def`, which the function itself doesn't keep.
     own_names = inspect.unwrap(function).__globals__
     caller = sys._getframe(1)
-    names = SPELLINGS | own_names | (dict(caller.f_locals) if caller.f_globals is own_names else {})
+    written = " ".join(x for x in inspect.get_annotations(function).values() if isinstance(x, str))
+    types = {word: type_ for word in re.findall(r"\w+", written) if (type_ := find_type(word))}
+    names = types | own_names | (dict(caller.f_locals) if caller.f_globals is own_names else {})
     try:
         signature = inspect.signature(function, globals=names, eval_str=True)
     except (NameError, AttributeError, SyntaxError) as error:

@@ -109,9 +109,19 @@ def med3(a: Expr, b: Expr, c: Expr) -> Expr:
     return select((b != b) | (c != c), minimum(a, low), minimum(maximum(a, low), high))
 
 
-@derived(u32, u32, f32, result=f32, approximate=True, smt=Smt(float="({unknown} {0} {1} {2})"))
+# AMD doesn't publish how its instructions round, so these are only models of them.
+_dot_product = derived(u32, u32, f32, result=f32, approximate=True, smt=Smt(float="({unknown} {0} {1} {2})"))
+
+
+@_dot_product
 def dot2(a: Expr, b: Expr, addend: Expr) -> Expr:
-    """AMD doesn't publish how its instruction rounds, so this is only the model of it."""
     for x, y in zip(split(a, f16), split(b, f16), strict=True):
         addend = fma(f32(x), f32(y), addend)
+    return addend
+
+
+@_dot_product
+def dot2_bf16(a: Expr, b: Expr, addend: Expr) -> Expr:
+    for x, y in ((a << 16, b << 16), (a & 0xFFFF0000, b & 0xFFFF0000)):
+        addend += bitcast(x, f32) * bitcast(y, f32)
     return addend

@@ -1,8 +1,9 @@
 """The operators that Python has no symbol for, as functions."""
 
+from saturate.errors import TypingError
 from saturate.ir import expr
 from saturate.ir.expr import Expr, Operand, apply
-from saturate.ir.types import DType, dtype, f16, u32
+from saturate.ir.types import DType, bf16, dtype, f16, u32
 
 
 def select(condition: Operand, if_true: Operand, if_false: Operand) -> Expr:
@@ -235,8 +236,18 @@ def dot2(a: Operand, b: Operand, addend: Operand) -> Expr:
 
     A u32 stands for the f16x2 with its bits.
     """
-    a, b = (x.view(u32) if isinstance(x, Expr) and x.type is f16.with_lanes(2) else x for x in (a, b))
-    return apply("dot2", a, b, addend)
+    return apply("dot2", _as_word(a, f16), _as_word(b, f16), addend)
+
+
+def dot2_bf16(a: Operand, b: Operand, addend: Operand) -> Expr:
+    """As `dot2`, for two bf16x2."""
+    return apply("dot2_bf16", _as_word(a, bf16), _as_word(b, bf16), addend)
+
+
+def _as_word(x: Operand, lane: DType) -> Operand:
+    if isinstance(x, Expr) and x.type not in (u32, lane.with_lanes(2)):
+        raise TypingError(f"this dot product needs {lane}x2 or u32 factors, not {x.type}")
+    return x.view(u32) if isinstance(x, Expr) else x
 
 
 def pack_f16_rtz(low: Operand, high: Operand) -> Expr:

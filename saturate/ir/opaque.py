@@ -125,6 +125,9 @@ def any_operator(name: object, arity: int, function: object = None) -> Operator:
         if not arity:
             raise InputError(f"the call of {function!r} needs an argument; without one it is an input")
         return _caller(function, arity)
-    if not isinstance(name, str) or (name not in OPERATORS and name not in LANE_OPERATORS):
-        raise InputError(unknown("operator", name, [*OPERATORS, *LANE_OPERATORS, "call"]))
-    return OPERATORS.get(name) or lane_operator(name, arity)
+    if isinstance(name, str) and name in LANE_OPERATORS:
+        return lane_operator(name, arity)
+    if not (isinstance(name, str) and name in OPERATORS and OPERATORS[name].scope != "machine"):
+        known = [key for key, entry in OPERATORS.items() if entry.scope != "machine"]
+        raise InputError(unknown("operator", name, [*known, *LANE_OPERATORS, "call"]))
+    return OPERATORS[name]

@@ -50,4 +50,5 @@ class Outside:
 def _bytes(content: object) -> Array:
     if not isinstance(content, Buffer):
         raise TypingError(f"memory must be bytes or a NumPy array, not {type(content).__name__}")
-    return np.frombuffer(bytes(content), np.uint8)
+    # The types of ml_dtypes don't lend their arrays' buffers.
+    return np.frombuffer(content.tobytes() if isinstance(content, np.ndarray) else bytes(content), np.uint8)

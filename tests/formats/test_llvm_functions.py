@@ -48,6 +48,11 @@ def test_the_fp8_of_gfx942_is_refused():
         sat.from_llvm(text)
 
 
+def test_a_dot_product_of_another_type_is_not_taken_for_that_of_halves():
+    with pytest.raises(sat.InputError, match=r"llvm\.amdgcn\.fdot2\.f16\.f16 is not supported"):
+        sat.from_llvm(calling("half", "amdgcn.fdot2.f16.f16", "(<2 x half> %g, <2 x half> %h, half 0.0)"))
+
+
 BFLOAT = """
 define { bfloat, float, i16, bfloat, i1 } @f(bfloat %a, bfloat %b, double %d) {
   %narrow = fptrunc double %d to bfloat

@@ -163,6 +163,8 @@ AMD_INSTRUCTIONS = [
     ("amdgcn.mulhi.i24", "i32", 2, "", "v_mul_hi_i32_i24"),
     ("amdgcn.mulhi.u24", "i32", 2, "", "v_mul_hi_u32_u24"),
     ("amdgcn.sad.u8", "i32", 3, "", "v_sad_u8"),
+    ("amdgcn.sad.u16", "i32", 3, "", "v_sad_u16"),
+    ("amdgcn.alignbyte", "i32", 3, "", "v_alignbyte_b32"),
     ("amdgcn.sbfe", "i32", 3, "", "v_bfe_i32"),
     ("amdgcn.ubfe", "i32", 3, "", "v_bfe_u32"),
     ("amdgcn.perm", "i32", 3, "", "v_perm_b32"),

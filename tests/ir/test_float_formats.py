@@ -164,6 +164,21 @@ def test_nibbles():
         sat.load_memory(var("p", sat.u64), f4e2m1)
 
 
+def test_other_ways_in():
+    assert sat.evaluate(sat.load_memory(2, bf16), memory=np.array([1, 2.5], bf16.numpy)) == 2.5
+
+    def scale(v, k):
+        return f32(v) * f32(k)
+
+    scale.__annotations__ = {"v": "f8e4m3x4", "k": bf16}
+    program = sat.trace(scale)
+    assert program == sat.parse("def scale(v: f8e4m3x4, k: bf16): return f32(v) * f32(k)")
+    assert sat.from_networkx(sat.to_networkx(program)) == program
+    node = {"id": "y", "op": "to_bf16", "args": ["x"]}
+    with pytest.raises(sat.InputError, match="unknown operator 'to_bf16'"):
+        sat.from_json({"inputs": [{"name": "x", "type": "f32"}], "nodes": [node], "outputs": ["y"]})
+
+
 def test_a_users_rule_on_a_storage_float_is_decided_in_bits():
     [rule] = sat.rules_from_text("x, y = var(bf16)\nsame: -x * -y = x * y").rules
     assert not rule.is_unproved

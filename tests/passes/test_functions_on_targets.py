@@ -22,6 +22,7 @@ CASES = [
     ("x: f32, y: f32, z: f32", "med3(x, y, z), min(max(x, 0.0), 6.0)", (2, 2, 2, 9)),
     ("x: i32, y: i32, z: i32", "med3(x, y, z)", (1, 1, 1, 4)),
     ("a: f16x2, b: f16x2, c: f32", "dot2(a, b, c)", (1, 1, 1, 2)),
+    ("a: bf16x2, b: bf16x2, c: f32", "dot2_bf16(a, b, c)", (1, 1, 6, 6)),
     ("x: f32, y: f32", "pack_f16_rtz(x, y), pack_snorm16(x, y), pack_unorm16(x, y)", (3, 3, 3, 20)),
     ("x: u32, y: i32", "pack_u16_sat(x, x), pack_i16_sat(y, y), pack_u8_sat(x)", (3, 3, 4, 12)),
     ("x: i32x2", "i16(min(max(x, -32768), 32767))", (1, 1, 1, 5)),
@@ -50,6 +51,7 @@ def test_rdna4_converts_bytes_where_they_lie():
 @pytest.mark.parametrize("target", ["rdna3", "agx"])
 def test_vectors_loads_and_other_sources(target):
     outputs = "-a * load(p, bf16x2), f16(load(p, f4e2m1x8)[5]), f8e5m2(n), a[0] < a[1], u8(load(p, f8e4m3))"
+    outputs += ", ldexp(f16(a), n)"
     assert optimized("a: bf16x2, p: u64, n: i32", outputs, target, effort="fast").verify().status == "proved"
 
 

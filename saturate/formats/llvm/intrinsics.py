@@ -18,7 +18,7 @@ type Meaning = Callable[..., Expr | list[Expr]]
 
 MEANINGS: dict[str, Meaning] = {}
 _TYPE_SUFFIX = re.compile(r"(\.(v\d+)?(b?f|i|p)\d+)+$")
-_AS_IF_TYPED = re.compile(r"amdgcn\.(mul(hi)?\.i24|cvt\.[\w.]+)")
+_AS_IF_TYPED = re.compile(r"amdgcn\.(mul(hi)?\.i24|(cvt\.|fdot2)[\w.]*)")
 """These end as if in a type."""
 _OPERATORS = {name: name for name in ("fma", "floor", "ceil", "trunc", "rint", "sqrt", "sin", "exp2", "log2")}
 _OPERATORS |= {name: name for name in ("cos", "exp", "log", "tanh")}
@@ -187,9 +187,20 @@ def _bit_field(is_signed: bool, type_: SizedType, _: SizedType, x: Expr, offset:
 
 
 def _dot(name: str, _: SizedType, __: SizedType, a: Expr, b: Expr, addend: Expr, clamps: Expr) -> Expr:
-    if clamps.bits != 0:
-        raise UnsupportedError("a dot product that clamps is not supported")
-    return apply(name, a, b, addend)
+    if clamps.bits == 0:
+        return apply(name, a, b, addend)
+    if name != "dot4":
+        raise UnsupportedError("a signed dot product that clamps is not supported")
+    return minimum(apply(name, a, b, 0), ~addend) + addend
+
+
+def _aligned_bytes(high: Expr, low: Expr, count: Expr) -> Expr:
+    return u32(apply("pair", low, high) >> u64((count & 3) << 3))
+
+
+def _distance_of_halves(a: Expr, b: Expr, addend: Expr) -> Expr:
+    low, high = (maximum(x, y) - minimum(x, y) for x, y in ((a & 0xFFFF, b & 0xFFFF), (a >> 16, b >> 16)))
+    return low + high + addend
 
 
 def _mixed_dot(
@@ -245,6 +256,8 @@ MEANINGS |= {
     "amdgcn.mul.u24": partial(_multiply_24, unsigned),
     "amdgcn.mulhi.i24": partial(_multiply_high_24, signed),
     "amdgcn.mulhi.u24": partial(_multiply_high_24, unsigned),
+    "amdgcn.alignbyte": _untyped(_aligned_bytes),
+    "amdgcn.sad.u16": _untyped(_distance_of_halves),
     "amdgcn.sudot4": _mixed_dot,
     "amdgcn.sbfe": partial(_bit_field, True),
     "amdgcn.ubfe": partial(_bit_field, False),

@@ -10,7 +10,7 @@ from saturate.formats.llvm.layout import SizedType
 from saturate.ir.expr import Expr, apply, bitcast
 from saturate.ir.types import DType, f8e4m3, f8e5m2, f32, i32, u8, u16, u32
 
-ACROSS_LANES = {"amdgcn.fdot2"}
+ACROSS_LANES = {"amdgcn.fdot2", "amdgcn.fdot2.f32.bf16"}
 """They take all lanes of their operands at once."""
 
 
@@ -18,12 +18,12 @@ def _packed(name: str, operand: DType, _: SizedType, result: SizedType, a: Expr,
     return regroup([apply(name, operand(a), operand(b))], 32, result)
 
 
-def _dot2(_: SizedType, __: SizedType, *args: Expr) -> Expr:
+def _dot2(name: str, _: SizedType, __: SizedType, *args: Expr) -> Expr:
     *halves, addend, clamps = args
     if clamps.bits != 0:
         raise UnsupportedError("a dot product that clamps is not supported")
     a, b = (joined([reinterpreted(x, u16) for x in pair], 16, u32) for pair in (halves[:2], halves[2:]))
-    return apply("dot2", a, b, addend)
+    return apply(name, a, b, addend)
 
 
 def _byte(type_: DType, word: Expr, position: int) -> Expr:
@@ -56,7 +56,8 @@ ON_FP8: dict[str, Callable[..., Expr | list[Expr]]] = {
 """On gfx942 these stand for other formats."""
 MEANINGS: dict[str, Callable[..., Expr | list[Expr]]] = {
     **ON_FP8,
-    "amdgcn.fdot2": _dot2,
+    "amdgcn.fdot2": partial(_dot2, "dot2"),
+    "amdgcn.fdot2.f32.bf16": partial(_dot2, "dot2_bf16"),
     "amdgcn.cvt.pkrtz": partial(_packed, "pack_f16_rtz", f32),
     "amdgcn.cvt.pknorm.i16": partial(_packed, "pack_snorm16", f32),
     "amdgcn.cvt.pknorm.u16": partial(_packed, "pack_unorm16", f32),

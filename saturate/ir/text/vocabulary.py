@@ -2,7 +2,7 @@
 
 from saturate.errors import InputError
 from saturate.ir.expr import cast
-from saturate.ir.functions import dot2, from_bits
+from saturate.ir.functions import dot2, dot2_bf16, from_bits
 from saturate.ir.opaque import call, load
 from saturate.ir.operators import OPERATORS
 from saturate.ir.packed import PACKED
@@ -28,4 +28,6 @@ def vocabulary() -> Scope:
     }
     scope = {name: value for name, value in builtins().items() if name not in for_rules}
     as_in_python = {"minimum": scope["min"], "maximum": scope["max"], "cast": cast, "range": _range}
-    return scope | as_in_python | BEYOND_SCALARS | {"from_bits": from_bits, "dot2": dot2}
+    return (
+        scope | as_in_python | BEYOND_SCALARS | {"from_bits": from_bits, "dot2": dot2, "dot2_bf16": dot2_bf16}
+    )

@@ -128,7 +128,12 @@ class _Values:
             return [bitcast(lane, u32) for lane in self.lanes[node.args[0]]]
         if keeps_bits and type_.bits <= 32 and (type_.is_vector or type_.bits == 32):
             return self._words.get(node.args[0])
-        if not type_.is_vector or lanes_a_word(type_) == 1 or source is not type_ or not node.op.is_lanewise:
+        if (
+            not type_.is_vector
+            or lanes_a_word(type_) == 1
+            or set(node.op.operands) != {type_}
+            or not node.op.is_lanewise
+        ):
             return None
         is_at_hand = all(arg in self._words or _is_constant(arg) for arg in node.args)
         if name in ("and", "or", "xor", "not") and is_at_hand:

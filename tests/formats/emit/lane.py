@@ -325,6 +325,8 @@ class Lane:
             return _by_halves(lambda x: bitcast(_clamped(bitcast(x, f16)), u16), value)
         if mnemonic == "v_fma_mixhi_f16":
             return value & 0xFFFF | u32(bitcast(_clamped(bitcast(u16(value >> 16), f16)), u16)) << 16
+        if mnemonic == "v_dot4_u32_u8":  # the products alone can't wrap
+            return select(value < sources[2], u32.max, value)
         packed, verb, name = re.fullmatch(
             r"v_(pk_)?(add|sub|subrev)(?:_nc|_co)?_([ui]\d+)", mnemonic
         ).groups()

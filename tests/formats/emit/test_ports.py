@@ -42,6 +42,7 @@ EXACT = [
     ("x: f32, y: f32", "pack_f16_rtz(x, y), pack_snorm16(x, -y), pack_unorm16(x, y), min(max(x, 1.0), 6.0)"),
     ("a: u32, b: i32", "pack_u16_sat(a, u32(b)), pack_i16_sat(i32(a), b), pack_u8_sat(a)"),
     ("a: f16x2, b: f16x2, c: f32", "dot2(a, b, c)"),
+    ("a: u8x2, b: i8x2, c: f32", "dot2_bf16(bf16(a), bf16(b), c)"),
 ]
 APPROXIMATE = [("x: f32, y: f32, h: f16", "exp(x), log(x), cos(x), tanh(x), pow(x, y), cos(h), exp(h)")]
 
