@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from saturate.algebra.computed import Computed, Context, Equality
-from saturate.algebra.lanes.spreading import spreadings
-from saturate.algebra.lanes.words import masked, shifted, union
 from saturate.algebra.shifts import plain_sum
+from saturate.algebra.spreading import spreadings
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint
+from saturate.algebra.words import masked, shifted, union
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
@@ -92,7 +92,7 @@ class BitProvenance(Computed):
         return list(self._shapes(bits, self._sizes[word])) if self._sizes.get(word, 0) > 1 else []
 
     def only_moves(self, word: Expr) -> bool:
-        """Whether its lanes have no arithmetic of their own: its bits are those of one word or of inputs, once."""
+        """Whether its lanes have no arithmetic: its bits are those of one word or of inputs, once."""
         moved = [bit for bit in self.origins(word) if bit >= 0]
         sources = {self.sources[bit // 32] for bit in moved}
         is_computed = word in sources or (len(sources) > 1 and any(x.args for x in sources))
@@ -198,7 +198,7 @@ class BitProvenance(Computed):
             yield from spreadings(bits, self.sources, self._fields, self._has)
 
     def _aligned(self, bits: Origins) -> Origins | None:
-        """The same bits, from sources that are shifted so that each bit has the place in its byte that it keeps."""
+        """The same bits, from sources that are shifted to give each bit its final place in a byte."""
         aligned = list(bits)
         for start in range(0, 32, 8):
             moved = {place: bits[place] for place in range(start, start + 8) if bits[place] >= 0}
@@ -233,7 +233,7 @@ class BitProvenance(Computed):
         return fields + [number(ones, u32)] * bool(ones)
 
     def _permuted(self, bits: Origins) -> Expr | None:
-        """The word as byte permutes, if each of its bytes is a constant or has its bits from one byte, in place."""
+        """As permutes, if each byte of the word is a constant or has its bits from one byte, in place."""
         picks: list[tuple[int, int] | int] = []
         kept, extra, constants = u32.mask, 0, list[int]()
         for start in range(0, 32, 8):

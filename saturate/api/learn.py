@@ -87,7 +87,7 @@ def learn(
     return LearnedRules(rule_file(found, description), len(lessons))
 
 
-def _kernel_roots(text: str, wave: int) -> Iterator[tuple[str, Sequence[Expr]]]:
+def _kernel_roots(text: str, wave: int) -> Iterator[tuple[str, list[Expr]]]:
     module = KernelModule(text, "<llvm>")
     for function in module.kernels:
         try:
@@ -96,4 +96,4 @@ def _kernel_roots(text: str, wave: int) -> Iterator[tuple[str, Sequence[Expr]]]:
             )
         except UnsupportedError:  # `optimize_kernel` would leave it as it is, so no rule could help it
             continue
-        yield kernel.name, kernel.roots
+        yield kernel.name, list(kernel.roots)

@@ -17,7 +17,8 @@ LARGEST_EXACT_PROBLEM = 8000
 """Beyond this many tiles the solver finds nothing in its time that local search doesn't."""
 TAPER = ((40_000, 0, 1.0, 0), (5_000, 2, 1.15, 0), (1_000, 3, 1.4, 1))
 """Above so many operators: at most these iterations, this growth and this breadth."""
-SHORT_LISTING = 8
+SHORT_LISTING, LEAST_SHARE = 8, 0.09
+"""A listing that costs more gets less of the search by behaviour, down to this share."""
 MAX_STRETCH = 3
 """The highest effort tapers this many times later."""
 
@@ -30,10 +31,11 @@ class Searching(NamedTuple):
     breadth: Breadth
     proof_steps: int
     remembers: bool = False
+    """Whether it keeps what it finds on disk."""
 
     def work_for(self, cost: float) -> float:
         """In the search's unit. One slot is a large share of a short listing, so that gets the most."""
-        return 1e9 * self.work * min(1, max(SHORT_LISTING / max(cost, 1), 0.3) ** 2)
+        return 1e9 * self.work * max((SHORT_LISTING / max(cost, SHORT_LISTING)) ** 2, LEAST_SHARE)
 
 
 class Effort(NamedTuple):

@@ -12,7 +12,8 @@ from saturate.ir.signless import build, convert, signless
 from saturate.ir.types import bool_, u8, u16, u32
 from saturate.machine.code import Code, Covered, Value
 from saturate.machine.patterns import Selected
-from saturate.machine.search.finding import Finder
+from saturate.machine.search.finding import Finder, Rounds
+from saturate.machine.search.memory import remembered_rounds
 from saturate.machine.search.question import Answer, Question, Term, meaning, terms_of
 from saturate.machine.search.vocabulary import vocabulary
 from saturate.machine.search.windows import Window, Windows
@@ -82,13 +83,13 @@ class _Recogniser:
         return search._replace(roots=list(map(graph.find, search.roots))) if has_found else None
 
     def _answer(self, question: Question, stage: int) -> Answer | None:
-        finder, searching = self._finders.get(question), self._searching
-        before = finder.work if finder else 0
-        if not finder:
-            finder = Finder(question, self._operations, searching.breadth, searching.proof_steps)
-        self._finders[question] = finder
-        finder.advance(stage, self._work_left)
-        self._work_left -= finder.work - before
+        if question not in self._finders:
+            searching = self._searching
+            rounds = remembered_rounds if searching.remembers else Rounds
+            found = rounds(question, self._operations, searching.breadth, searching.proof_steps)
+            self._finders[question] = Finder(iter(found))
+        finder = self._finders[question]
+        self._work_left -= finder.advance(stage, self._work_left)
         return finder.answer
 
 

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from saturate.algebra.lanes.words import masked, packed, repeated, shifted
+from saturate.algebra.words import masked, packed, repeated, shifted
 from saturate.ir.derived import ZERO_BYTE
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, apply, generated, postorder, substitute
@@ -85,7 +85,7 @@ def _values(a: Expr, b: Expr, has: Abilities) -> Iterator[Expr]:
 
 
 def formulas(has: Abilities) -> tuple[list[Expr], list[Expr]]:
-    """Values and conditions over A and B: also swapped, and with the signs inverted, which signs the bytes."""
+    """Values and conditions over A and B: also swapped, and for signed bytes with the signs inverted."""
     values, conditions = list[Expr](), list[Expr]()
     for (a, b), flip in product([(A, B), (B, A)], (0, TOPS)):
         a, b = (a ^ flip, b ^ flip) if flip else (a, b)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saturate.algebra.lanes.words import lanes_in
 from saturate.algebra.sums.forms import are_disjoint
+from saturate.algebra.words import lanes_in
 from saturate.ir.evaluate import run_specified
 from saturate.ir.expr import Expr, generated, postorder, substitute
 from saturate.ir.facts.known import bits_known
@@ -126,7 +126,8 @@ class Dependences:
         """If each lane depends on at most a byte, or all bytes that vary on two whole ones."""
         parts = [(lane, 0) for lane in lanes_in(word, width)]
         shapes = {
-            x and tuple(field.width for field in x) for x in (self.fields(*part, width) for part in parts)
+            None if x is None else tuple(field.width for field in x)
+            for x in (self.fields(*part, width) for part in parts)
         }
         return self.tables(parts, width, 16 if width == 8 and shapes <= {(), (8, 8)} else 8)
 

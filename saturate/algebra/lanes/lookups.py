@@ -1,4 +1,4 @@
-"""Words that hold a small table's entry in each lane: by a multiply, a byte permute, or a float's exponent."""
+"""Words that hold a small table's entry in each lane: by a multiply, a permute, or a float's exponent."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from saturate.algebra.lanes.words import masked, packed, repeated, shifted
+from saturate.algebra.words import masked, packed, repeated, shifted
 from saturate.ir.expr import Expr
 from saturate.ir.numerics import Array
 from saturate.ir.signless import build

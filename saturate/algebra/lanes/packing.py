@@ -9,7 +9,8 @@ from saturate.algebra.lanes.bytewise import ABILITIES, bytewise
 from saturate.algebra.lanes.fields import Dependences, Field, Table
 from saturate.algebra.lanes.lookups import as_halves, looked_up, scaled_byte
 from saturate.algebra.lanes.selectors import cases_of, selectors, source_numbers
-from saturate.algebra.lanes.words import (
+from saturate.algebra.provenance import BitProvenance
+from saturate.algebra.words import (
     lane_of,
     lanes_in,
     masked,
@@ -18,7 +19,6 @@ from saturate.algebra.lanes.words import (
     shifted,
     side_by_side,
 )
-from saturate.algebra.provenance import BitProvenance
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, generated, make, postorder
 from saturate.ir.facts.known import bits_known
@@ -124,7 +124,7 @@ class Packer:
             yield way
 
     def _halves_in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
-        """Each table runs on both halves of its source, wherever they are needed. Then the halves are picked."""
+        """Each table runs on both halves of its source. Then the halves that are needed are picked."""
         lanes = list[Expr]()
         for fields, values in tables:
             if len(fields) != 1 or fields[0].start % 16 + fields[0].width > 16:
@@ -165,7 +165,7 @@ class Packer:
             yield from self._tidy(list(ways)) if second is None else ways
 
     def _in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
-        """Each table runs on all the bytes of a source, wherever they are needed. Then the bytes are picked."""
+        """Each table runs on all the bytes of a source. Then the bytes that are needed are picked."""
         lanes = list[Expr]()
         for fields, values in tables:
             if not fields or len(set(values.tolist())) == 1:
@@ -190,7 +190,7 @@ class Packer:
             x for lane in lanes if (x := cases_of(masked(lane, 0xFF), self.dependences, self.provenance))
         ]
         numbers = source_numbers(cases)
-        chosen = [x for each in cases if (x := selectors(each, numbers, 1)) is not None]
+        chosen = [y for each in cases if (y := selectors(each, numbers, 1)) is not None]
         if numbers and len(chosen) == len(lanes):
             low, high = (self.provenance.sources[numbers[k]] for k in (0, -1))
             yield build("permute", u32, high, low, self.word(chosen, depth))

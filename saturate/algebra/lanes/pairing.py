@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from saturate.algebra.lanes.words import half_of
+from saturate.algebra.words import half_of
 from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.opcode import opcode
 from saturate.ir.packed import PACKED, packed_name

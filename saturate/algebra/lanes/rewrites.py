@@ -11,7 +11,7 @@ from saturate.algebra.lanes.lookups import as_subnormal
 from saturate.algebra.lanes.packing import Packer, cheap_places, fit
 from saturate.algebra.lanes.pairing import Pairing, is_pairable, packed_in, word_of
 from saturate.algebra.lanes.selectors import cases_of, shapes
-from saturate.algebra.lanes.words import half_of, is_union
+from saturate.algebra.words import half_of, is_union
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build, convert
@@ -131,7 +131,7 @@ class SmallIntegers(_OnLanes):
             # Fields that are a half apart need no moving.
             group.sort(key=lambda entry: (entry[1].fields[0].start % 16, entry[1].fields[0].start))
             for pair in (x for x in batched(group, 2) if len(x) == 2):
-                casts, tables = zip(*pair, strict=True)
+                casts, tables = [x for x, _ in pair], [x for _, x in pair]
                 for word in packer.of_halves(tables) if packer.has("packed_add_f16") else ():
                     yield from ((x, convert(half_of(word, k), f16, f32)) for k, x in enumerate(casts))
                 yield from _as_subnormals(packer, casts, tables)
@@ -145,7 +145,7 @@ def _is_exact_in_f16(node: Expr) -> bool:
 
 
 def _as_subnormals(packer: Packer, casts: Sequence[Expr], tables: Sequence[Table]) -> Iterator[Equality]:
-    """A field's bits are an f16 as they are, only far too small. A factor mends that, and may join a later one."""
+    """A field's bits are an f16, only far too small. A factor mends that, and may join a later one."""
     fields, lines = [x.fields[0] for x in tables], [as_subnormal(x.values) for x in tables]
     if lines[0] and lines[1]:
         places = cheap_places(fields)

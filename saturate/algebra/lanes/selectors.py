@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from saturate.algebra.lanes.fields import Dependences, Field
-from saturate.algebra.lanes.words import masked, shifted
 from saturate.algebra.provenance import ONE, ZERO, BitProvenance, Origins
 from saturate.algebra.shifts import plain_sum
+from saturate.algebra.words import masked, shifted
 from saturate.ir.derived import FULL_BYTE, ZERO_BYTE
 from saturate.ir.expr import AllBut, Expr, postorder, with_args
 from saturate.ir.facts.known import bits_known
@@ -21,14 +21,14 @@ MOST_INDEX_BITS, DEPTH = 3, 10
 
 
 class Cases(NamedTuple):
-    index: Expr
+    chooser: Expr
     """A small number, as a word."""
     origins: dict[int, Origins]
     """For each value that it can have."""
 
 
 def _controls(root: Expr, steered: set[Expr], depth: int = DEPTH) -> dict[Expr, None]:
-    """The conditions and varying shift amounts that move the root's bits. `steered` gets what is above them."""
+    """The conditions and varying amounts that move the root's bits. `steered` gets what is above them."""
     name, args = root.op.name, root.args
     if not depth or not args or root.type.signless is not u32:
         return {}
@@ -81,7 +81,7 @@ def source_numbers(all_cases: Sequence[Cases]) -> list[int]:
 
 def selectors(cases: Cases, sources: Sequence[int], count: int = 4) -> Expr | None:
     """For a permute of those one or two sources, the first lowest, that gives the low `count` bytes."""
-    known = {(ZERO,) * 8: ZERO_BYTE, (ONE,) * 8: FULL_BYTE}
+    known: dict[Origins, int] = {(ZERO,) * 8: ZERO_BYTE, (ONE,) * 8: FULL_BYTE}
     for k in range(4 * len(sources)):
         start = 32 * sources[k // 4] + 8 * (k % 4)
         known[tuple(range(start, start + 8))] = k
@@ -89,7 +89,7 @@ def selectors(cases: Cases, sources: Sequence[int], count: int = 4) -> Expr | No
     if len(sources) > 2 or any(None in each for each in picks.values()):
         return None
     return _line(
-        cases.index, {k: sum((x or 0) << (8 * j) for j, x in enumerate(row)) for k, row in picks.items()}
+        cases.chooser, {k: sum((x or 0) << (8 * j) for j, x in enumerate(row)) for k, row in picks.items()}
     )
 
 
@@ -102,6 +102,6 @@ def shapes(cases: Cases, source: Callable[[int], Expr], has_permute: bool) -> It
     distances = {k: {bit % 32 - j for j, bit in enumerate(x) if bit >= 0} for k, x in cases.origins.items()}
     if len(numbers) == len(masks) == 1 and ONE not in (mask := masks.pop()):
         amounts = {k: min(each) for k, each in distances.items() if len(each) == 1 and min(each) >= 0}
-        if len(amounts) == len(distances) and (amount := _line(cases.index, amounts)) is not None:
+        if len(amounts) == len(distances) and (amount := _line(cases.chooser, amounts)) is not None:
             kept = sum(1 << j for j, bit in enumerate(mask) if bit != ZERO)
             yield masked(build("shr", u32, source(numbers[0]), amount), kept)

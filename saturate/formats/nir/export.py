@@ -1,4 +1,4 @@
-"""Writes rules as tuples for Mesa's `nir_algebraic`. Which opcode says what comes from the importer's table."""
+"""Writes rules as tuples for Mesa's `nir_algebraic`. The opcodes' meanings are the importer's."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache

@@ -82,7 +82,7 @@ def _opposites(clause: Expr) -> Iterator[Expr]:
 
 
 def _consequences(clause: Expr, holds: bool) -> dict[Expr, Expr]:
-    """What a comparison settles that no interval says: the order of two values, their sameness, or some bits."""
+    """What a comparison settles that no interval says: two values' order or sameness, or some bits."""
     name = clause.op.name
     if name not in ("lt", "le", "eq", "ne") or clause.op.operands[0] is bool_:
         return {}

@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     is_bool: bool
 
     def misses(self, values: Array, lanes: slice | Array | int) -> Array:
-        """Not 0 where the values are wrong. Their last axis but one is that of the lanes, if those are many."""
+        """Not 0 where the values are wrong. With many lanes, those are their last axis but one."""
         wrong: Array = values ^ self.values[lanes, None]
         if isinstance(self.masks, int):
             return wrong if self.masks == u32.mask else wrong & self.masks
@@ -95,7 +95,7 @@ class Contexts(NamedTuple):
         return contexts
 
     def inner_goal(self, bank: Bank, goal: Goal) -> Goal | None:
-        """What the first context asks of its operand: the bits that all operands which work have in common."""
+        """What the first context asks of its operand: the bits that all operands which work share."""
         partial, solver = self.only(slice(1)).on(bank.values), self.operation.solver(self.position)
         assert solver
         lanes, wanted = len(goal.values), goal.values[:, None]

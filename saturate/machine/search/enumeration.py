@@ -1,6 +1,6 @@
 """Lists the short instruction sequences that give the wanted values on the sample lanes.
 
-It meets in the middle. Forwards, a bank holds terms of one instruction and then of two. Backwards, a *context*
+It meets in the middle. Forwards, a bank holds terms of one instruction, then of two. Backwards, a *context*
 is a last instruction with one operand open. Most contexts can't give the wanted values with any operand, and
 some allow only one, which is looked up. Only the rest are run on the bank, a lane at a time.
 """
@@ -85,7 +85,8 @@ class Enumeration:
     def _alone(self) -> Iterator[Answer]:
         bank, goal = self.bank, self._goal
         misses = goal.misses(bank.values, slice(None)) != 0
-        yield from map(bank.answer, np.flatnonzero(~misses.any(axis=0) & (bank.is_bool == goal.is_bool)))
+        hits = np.flatnonzero(~misses.any(axis=0) & (bank.is_bool == goal.is_bool))
+        yield from map(bank.answer, hits.tolist())
         lanes = np.argsort(-misses.sum(axis=1), kind="stable")[:2] if not goal.is_bool else np.arange(2)
         some = bank.values[lanes]
         for operation in (operations := self._fitting(1, goal)):

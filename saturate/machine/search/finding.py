@@ -1,7 +1,8 @@
 """Answers a question: candidates from the enumeration are tried on many samples, and then proved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,41 +38,67 @@ def claim(question: Question, answer: Answer) -> Goal:
     return Goal.of(TRUE, reduce(lambda a, b: a & b, limits, same), question.assumptions)
 
 
+class Round(NamedTuple):
+    """One pass over one stage of the enumeration."""
+
+    work: int
+    next_stage: int | None
+    """None if the search is over."""
+    answer: Answer | None = None
+
+
 class Finder:
     """The search for one question's answer, which can be taken up again where it stopped."""
+
+    def __init__(self, rounds: Iterator[Round]) -> None:
+        self._rounds = rounds
+        self._last = Round(0, 1)
+
+    @property
+    def answer(self) -> Answer | None:
+        """The cheapest that is proved, of the first stage that has one."""
+        return self._last.answer
+
+    def advance(self, last_stage: int, most_work: float) -> int:
+        """Goes on until there is an answer, or that stage or so much work is done. Gives the work."""
+        work = 0
+        while self._last.next_stage and self._last.next_stage <= last_stage and work < most_work:
+            self._last = next(self._rounds)
+            work += self._last.work
+        return work
+
+
+class Rounds:
+    """The same question, operations and budgets always give the same rounds."""
 
     def __init__(
         self, question: Question, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
     ) -> None:
         self._question, self._operations, self._breadth = question, operations, breadth
-        self._proof_steps, self._restarts_left, self._stage = proof_steps, RESTARTS, 1
-        self.answer: Answer | None = None
-        """The cheapest that is proved, of the first stage that has one."""
-        self.work = SAMPLING_WORK
+        self._proof_steps, self._work, self._is_hopeless = proof_steps, 0, False
+
+    def __iter__(self) -> Iterator[Round]:
         with np.errstate(all="ignore"):
-            self._samples = Samples(question)
-        self._enumeration: Enumeration | None = None
-        self._is_over = not self._samples.count
-
-    def advance(self, last_stage: int, most_work: float) -> None:
-        """Goes on until there is an answer, that stage is done, or so much more work has been."""
-        end, samples = self.work + most_work, self._samples
-        while self._stage <= last_stage and self.work < end and not self._is_over:
-            lanes = len(samples.lanes)
+            samples = Samples(self._question)
+        stage, restarts_left, enumeration = 1, RESTARTS, None
+        yield Round(SAMPLING_WORK, stage if samples.count else None)
+        while True:
+            lanes, self._work = len(samples.lanes), 0
             with np.errstate(all="ignore"):
-                if not self._enumeration:
-                    self._enumeration = Enumeration(self._question, samples, self._operations, self._breadth)
-                self.answer = self._proved(self._enumeration.stage(self._stage))
-            self.work, self._enumeration.bank.work = self.work + self._enumeration.bank.work, 0
-            self._is_over |= self.answer is not None
+                enumeration = enumeration or Enumeration(
+                    self._question, samples, self._operations, self._breadth
+                )
+                answer = self._proved(enumeration.stage(stage), samples)
+            work, enumeration.bank.work = int(self._work + enumeration.bank.work), 0
             # If the lanes were too few to tell terms apart, the bank may have dropped the right one.
-            if len(samples.lanes) > lanes and self._restarts_left:
-                self._enumeration, self._restarts_left = None, self._restarts_left - 1
+            if len(samples.lanes) > lanes and restarts_left:
+                enumeration, restarts_left = None, restarts_left - 1
             else:
-                self._stage += 1
+                stage += 1
+            yield Round(work, stage if answer is None and not self._is_hopeless else None, answer)
 
-    def _proved(self, candidates: list[Answer]) -> Answer | None:
-        question, samples = self._question, self._samples
+    def _proved(self, candidates: list[Answer], samples: Samples) -> Answer | None:
+        question = self._question
 
         def rank(answer: Answer) -> tuple[float, float, int]:
             usage = usage_of(answer, len(question.limit))
@@ -84,11 +111,11 @@ class Finder:
                 faults |= dict.fromkeys([] if faults.keys() & wrong else wrong[:1])
                 continue
             outcome, steps = decided_in_steps(claim(question, candidate), self._proof_steps)
-            self.work += SAMPLING_WORK + STEP_WORK * steps
+            self._work += SAMPLING_WORK + STEP_WORK * steps
             if outcome is True:
                 return candidate
             if outcome is False:
-                self._is_over = True  # the others are no easier to prove
+                self._is_hopeless = True  # the others are no easier to prove
                 break
             samples.add(outcome)
         samples.lanes += [lane for lane in faults if lane not in samples.lanes][:8]

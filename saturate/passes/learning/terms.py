@@ -113,6 +113,7 @@ def small_terms(most_operators: int) -> list[Lesson]:
                 values[term] = lanes
                 by_size[size].append(term)
             elif size_of(known) < size_of(term) and set(variables([known])) <= set(variables([term])):
-                if size <= MOST_WITH_CONSTANTS or all(x.bits is None for x in postorder([term])):
+                is_wanted = size <= MOST_WITH_CONSTANTS or all(x.bits is None for x in postorder([term]))
+                if is_wanted:
                     lessons.append(Lesson(term, f"the terms of {size} operators", known))
     return lessons

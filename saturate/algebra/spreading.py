@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from saturate.algebra.lanes.words import masked, shifted, union
+from saturate.algebra.words import masked, shifted, union
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, generated, substitute
 from saturate.ir.signless import build
