@@ -67,7 +67,7 @@ def pow_as_in_c(x: Expr, y: Expr) -> Expr:
 
 def _power_of_two(n: Expr, type_: DType) -> Expr:
     """For an `n` that is the exponent of a normal number."""
-    word = u32(n + type_.format.bias) << type_.format.mantissa_bits % 32
+    word = u32(n + type_.format.bias) << (type_.format.mantissa_bits % 32)
     return bitcast(functions.pair(0, word) if type_ is f64 else word, type_)
 
 
@@ -87,7 +87,7 @@ def ldexp(x: Expr, n: Expr) -> Expr:
 @derived(None, None, result=None, unspecified=lambda x, sign: np.isnan(sign))
 def copysign(x: Expr, sign: Expr) -> Expr:
     word, mask = x.type.unsigned, x.type.format.sign_mask
-    return bitcast((bitcast(x, word) & mask - 1) | (bitcast(sign, word) & mask), x.type)
+    return bitcast((bitcast(x, word) & (mask - 1)) | (bitcast(sign, word) & mask), x.type)
 
 
 def _has_both_zeros(*args: Array) -> Any:

@@ -110,7 +110,7 @@ def verify(
     except ListingError as error:
         return Verdict(program.name, "refuted", str(error))
     # A bool must leave as exactly 0 or 1.
-    lanes = inline_derived(in_bits(in_lanes(program).outputs), kept=target.opcodes)
+    lanes = inline_derived(in_bits(in_lanes(program).outputs, native=target.opcodes), kept=target.opcodes)
     expected = signless(select(x, u32(1), 0) if x.type is bool_ else x for x in lanes)
     sequences = Sequences(target)
     reference = sequences.of(expected)

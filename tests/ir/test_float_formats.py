@@ -124,6 +124,8 @@ def test_the_definitions_of_the_casts_are_those_of_ml_dtypes(type_):
         type_.numpy
     )
     assert same_values(spelled(type_(single), {single: singles}), wanted).all()
+    half, halves = var("x", f16), every_value(f16)
+    assert same_values(spelled(type_(half), {half: halves}), run([type_(half)], {half: halves})[0]).all()
 
 
 @each_storage_float

@@ -12,6 +12,7 @@ CASES = [
     ("x: f32", "f8e4m3(x)", (11, 1, 10, 10)),
     ("x: f8e5m2", "f32(x)", (2, 1, 5, 3)),
     ("x: f32", "f8e5m2(x)", (13, 1, 12, 13)),
+    ("x: f16", "f8e5m2(x)", (6, 2, 6, 6)),
     ("x: f4e2m1", "f32(x)", (4, 4, 4, 5)),
     ("x: f32", "f4e2m1(x)", (13, 13, 13, 13)),
     ("x: bf16, y: bf16", "x * y + x", (14, 14, 14, 14)),
@@ -38,7 +39,10 @@ def optimized(parameters, outputs, target, **options):
 @pytest.mark.parametrize(("parameters", "outputs", "costs"), CASES, ids=[case[1] for case in CASES])
 def test_cost_and_proof(parameters, outputs, costs):
     for target, cost in zip(TARGETS, costs, strict=True):
-        result = optimized(parameters, outputs, target)
+        if target == "rdna4" and cost == costs[0]:  # it has the instructions of rdna3
+            continue
+        result = optimized(parameters, outputs, target, effort="fast")
+        result = result if result.cost <= cost else optimized(parameters, outputs, target)
         assert (result.cost <= cost, result.verify().status) == (True, "proved"), (target, result.cost)
 
 

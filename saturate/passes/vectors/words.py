@@ -44,7 +44,9 @@ def in_words(program: Program, target: Target, lane_rules: Callable[[], GreedyRe
     packed = {name for name in PACKED if has_pairs and target.knows(name)}
     program = _tidied(program, lane_rules()) if packed else program
     values = _Values(program, packed)
-    leaving = in_bits(value for output in program.outputs for value in values.leaving(output))
+    leaving = in_bits(
+        (x for output in program.outputs for x in values.leaving(output)), native=target.opcodes
+    )
     return Scalars(values.inputs, inline_derived(leaving, kept=target.opcodes))
 
 
