@@ -10,6 +10,7 @@ from saturate.errors import EngineError
 from saturate.ir.evaluate import run_specified, value_of
 from saturate.ir.expr import Expr, postorder, var, variables
 from saturate.ir.numerics import Array
+from saturate.ir.packed import PACKED
 from saturate.ir.sampling import same_values, sample
 from saturate.ir.types import DType
 
@@ -21,6 +22,15 @@ def _lanes(type_: DType, bounds: tuple[int, int] | None, seed: int) -> Array:
     """Drawing values takes longer than most checks, and programs' inputs are much alike."""
     [values] = sample([var("input", type_, bounds)], LANES, seed).values()
     return values
+
+
+def _with_one_nan(node: Expr, value: Array) -> Array:
+    """Which NaN NumPy gives depends on the order of the operands."""
+    is_packed = node.op.name in PACKED and node.op.name.endswith("f16")
+    if not (node.op.commutative and (is_packed or node.type.is_float)):
+        return value
+    floats = np.ascontiguousarray(value).view(np.float16) if is_packed else value
+    return np.where(floats != floats, floats.dtype.type(np.nan), floats).view(value.dtype)
 
 
 class Checker:
@@ -36,10 +46,7 @@ class Checker:
         with np.errstate(all="ignore"):
             for node in postorder([side for sides in equalities for side in sides], values):
                 if node.name is None:
-                    values[node] = value = value_of(node, values)
-                    if node.type.is_float and node.op.commutative:
-                        # Which NaN NumPy gives depends on the order of the operands.
-                        values[node] = np.where(value != value, value.dtype.type(np.nan), value)
+                    values[node] = _with_one_nan(node, value_of(node, values))
                 else:
                     self._seed += 1
                     values[node] = _lanes(node.type, node.range, self._seed)

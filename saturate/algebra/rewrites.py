@@ -6,11 +6,13 @@ from saturate.algebra.conditions import RangeTests
 from saturate.algebra.demanded import DemandedBits
 from saturate.algebra.dividing import DivisionByConstant, LowerConstantDivisor
 from saturate.algebra.families.carries import CarryChain
+from saturate.algebra.families.distances import Distance
 from saturate.algebra.families.divisors import Divisibility, SingleBitDivisor
 from saturate.algebra.families.intervals import IntervalSet
 from saturate.algebra.families.logic import TruthTable
 from saturate.algebra.families.mixed_sums import MixedSum
 from saturate.algebra.families.orderings import Ordering
+from saturate.algebra.families.priorities import PriorityChain
 from saturate.algebra.guessing.pruning import LinearProof
 from saturate.algebra.lanes.rewrites import HalfPairs, Lanes, RunTimeSelectors, SmallIntegers
 from saturate.algebra.provenance import BitProvenance
@@ -30,6 +32,8 @@ _IN_ORDER = (
     LinearForm,
     LinearProof,
     Ordering,
+    PriorityChain,
+    Distance,
     IntervalSet,
     Divisibility,
     CarryChain,

@@ -14,7 +14,7 @@ from saturate.machine.code import Code, Covered, Value
 from saturate.machine.patterns import Selected
 from saturate.machine.search.finding import Finder, Rounds
 from saturate.machine.search.memory import remembered_rounds
-from saturate.machine.search.question import Answer, Question, Term, meaning, terms_of
+from saturate.machine.search.question import Answer, Applied, Puzzle, meaning, terms_of
 from saturate.machine.search.vocabulary import vocabulary
 from saturate.machine.search.windows import Window, Windows
 from saturate.machine.targets.target import Target
@@ -65,7 +65,7 @@ class _Recogniser:
     def __init__(self, target: Target, searching: Searching, cost: float) -> None:
         self._operations, self._searching = target.derived(vocabulary), searching
         self._work_left = searching.work_for(cost)
-        self._finders: dict[Question, Finder] = {}
+        self._finders: dict[Puzzle, Finder] = {}
 
     def extended(self, search: Search, code: Code, byte_outputs: Sequence[Value]) -> Search | None:
         """The search with the finds in its e-graph. None if there are none."""
@@ -82,7 +82,7 @@ class _Recogniser:
         graph.refresh()
         return search._replace(roots=list(map(graph.find, search.roots))) if has_found else None
 
-    def _answer(self, question: Question, stage: int) -> Answer | None:
+    def _answer(self, question: Puzzle, stage: int) -> Answer | None:
         if question not in self._finders:
             searching = self._searching
             rounds = remembered_rounds if searching.remembers else Rounds
@@ -133,7 +133,7 @@ def _inserted(graph: Graph, root: Expr, classes: dict[Expr, int]) -> int:
     return classes[root]
 
 
-def _tile(graph: Graph, term: Term, classes: dict[Expr, int]) -> tuple[int, Selected]:
+def _tile(graph: Graph, term: Applied, classes: dict[Expr, int]) -> tuple[int, Selected]:
     """Its pattern might not match again: with constant operands, parts of it fold away."""
     definition = term.operation.definition
     arguments = signless(term.operation.arguments([meaning(x, []) for x in term.operands]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from saturate.algebra.computed import Computed, Context, Equality
 from saturate.algebra.conditions import joined_by
-from saturate.algebra.families.pieces import Function, Functions, Piece
+from saturate.algebra.families.pieces import Functions, Piecewise, Stretch
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, postorder, substitute
 from saturate.ir.numerics import bits_of
@@ -75,7 +75,7 @@ class IntervalSet(Computed):
         if len(merged) < len(tests):
             yield chain(merged)
 
-    def _choices(self, function: Function, node: Expr) -> Iterator[Expr]:
+    def _choices(self, function: Piecewise, node: Expr) -> Iterator[Expr]:
         subject, pieces = function.subject, function.pieces
         values = list(dict.fromkeys(piece.value for piece in pieces))
         if not subject.type.is_float and subject.type.bits < 32:
@@ -95,12 +95,12 @@ def _reads_bits(node: Expr, subject: Expr) -> bool:
     return any(x.op.name == "bitcast" for x in postorder([node], {subject}))
 
 
-def _changes(pieces: Sequence[Piece]) -> list[tuple[int, int]]:
+def _changes(pieces: Sequence[Stretch]) -> list[tuple[int, int]]:
     """The last point before each change of value and the first after it. The ends of the range meet."""
     return [(a.high, b.low) for a, b in pairwise([*pieces, pieces[0]]) if a.value is not b.value]
 
 
-def _tests(function: Function, node: Expr) -> Iterator[Expr]:
+def _tests(function: Piecewise, node: Expr) -> Iterator[Expr]:
     """Single comparisons with that truth. They can change only where it does, so they are tried there."""
     subject, type_, changes = function.subject, function.subject.type.signless, _changes(function.pieces)
     if not changes:
@@ -141,7 +141,7 @@ def _word_tests(x: Expr, changes: Sequence[tuple[int, int]]) -> Iterator[Expr]:
         yield build("lt", u32, build("add", u32, x, -first), last - first + 1)
 
 
-def _on_bits(function: Function) -> Iterator[Expr]:
+def _on_bits(function: Piecewise) -> Iterator[Expr]:
     """As tests of a double's bits. An integer comparison can take far fewer slots than one of doubles."""
     bits = convert(function.subject, f64, u64, "bitcast")
     for truth in (1, 0):
@@ -159,7 +159,7 @@ def _on_bits(function: Function) -> Iterator[Expr]:
             return
 
 
-def _two_values(function: Function) -> Iterator[Expr]:
+def _two_values(function: Piecewise) -> Iterator[Expr]:
     """Two values that differ in one bit are one test with that bit set."""
     for truth, name in ((1, "eq"), (0, "ne")):
         points = [x for x in function.pieces if x.value.bits == truth]
@@ -179,7 +179,7 @@ def _float_tests(x: Expr, bounds: Sequence[Expr]) -> Iterator[Expr]:
     yield from (build("not", bool_, test) for test in tests if test.op.name in ("lt", "le"))
 
 
-def _clamps(function: Function, values: Sequence[Expr]) -> Iterator[Expr]:
+def _clamps(function: Piecewise, values: Sequence[Expr]) -> Iterator[Expr]:
     """What it might be: its one varying value, limited before or after, or the greater or lesser of two."""
     subject, type_ = function.subject, values[0].type.signless
     varying = [x for x in values if x.bits is None]

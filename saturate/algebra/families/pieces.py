@@ -29,16 +29,16 @@ type Key = Callable[[Array], Array]
 """From points to what must not change within a piece. Once it has changed, it never changes back."""
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     low: int
     high: int
     value: Expr
     """A constant, or arithmetic on the subject that neither wraps nor changes its sign or class here."""
 
 
-class Function(NamedTuple):
+class Piecewise(NamedTuple):
     subject: Expr
-    pieces: list[Piece]
+    pieces: list[Stretch]
     """In order. They cover all that the subject's range allows."""
     depth: int = 0
 
@@ -66,15 +66,15 @@ class Function(NamedTuple):
             yield low, same
             low = other
 
-    def piece(self, low: int, high: int, value: Expr) -> Piece:
+    def piece(self, low: int, high: int, value: Expr) -> Stretch:
         """With a constant for a value that is the same at both ends."""
         if value.bits is None:
             ends = self.at(value, self.points([low, high]))
             if bits_of(ends[:1]) == bits_of(ends[1:]) or (is_float(ends) and np.isnan(ends[0])):
-                return Piece(low, high, number(int(bits_of(ends[:1])[0]), value.type))
-        return Piece(low, high, value)
+                return Stretch(low, high, number(int(bits_of(ends[:1])[0]), value.type))
+        return Stretch(low, high, value)
 
-    def equals(self, other: "Function") -> bool:
+    def equals(self, other: "Piecewise") -> bool:
         def agree(low: int, high: int, values: list[Expr]) -> bool:
             first, second = (self.piece(low, high, x).value for x in values)
             if first is second or first.bits is not None or second.bits is not None:
@@ -85,7 +85,7 @@ class Function(NamedTuple):
         return self.subject is other.subject and all(agree(*each) for each in _refined([self, other]))
 
 
-def _refined(functions: Sequence[Function]) -> Iterator[tuple[int, int, list[Expr]]]:
+def _refined(functions: Sequence[Piecewise]) -> Iterator[tuple[int, int, list[Expr]]]:
     """The intervals on which none of them changes its piece, with the value of each."""
     for low in sorted({piece.low for each in functions for piece in each.pieces}):
         pieces = [next(x for x in each.pieces if x.high >= low) for each in functions]
@@ -100,8 +100,8 @@ def _zones(values: Array) -> Array:
     return np.where(np.isnan(values), 8, 4 * signs + (values != 0) + np.isinf(values))
 
 
-def _identity(subject: Expr) -> Function:
-    function, type_ = Function(subject, []), subject.type
+def _identity(subject: Expr) -> Piecewise:
+    function, type_ = Piecewise(subject, []), subject.type
     if type_.is_float:
         infinity, sign = type_.format.exponent_mask, 1 << (type_.bits - 1)
         spans = [(0, 0), (1, infinity - 1), (infinity, infinity), (infinity + 1, sign - 1)]
@@ -113,7 +113,7 @@ def _identity(subject: Expr) -> Function:
             (max(low, facts.low, k * sign), min(high, facts.high, (k + 1) * sign - 1))
             for k, (low, high) in enumerate(halves)
         ]
-    function.pieces.extend(Piece(low, high, subject) for low, high in spans if low <= high)
+    function.pieces.extend(Stretch(low, high, subject) for low, high in spans if low <= high)
     return function
 
 
@@ -159,16 +159,16 @@ class Functions:
     """Each expression as a function of the deepest value that alone decides it. That may be itself."""
 
     def __init__(self) -> None:
-        self._known: dict[Expr, Function] = {}
+        self._known: dict[Expr, Piecewise] = {}
 
-    def of(self, node: Expr, depth: int = MOST_DEPTH) -> Function:
+    def of(self, node: Expr, depth: int = MOST_DEPTH) -> Piecewise:
         if node not in self._known:
             with np.errstate(all="ignore"):
                 found = self._of_operator(node, depth) if node.args and depth else None
             self._known[node] = found or _identity(node)
         return self._known[node]
 
-    def _of_operator(self, node: Expr, depth: int) -> Function | None:
+    def _of_operator(self, node: Expr, depth: int) -> Piecewise | None:
         name, type_ = node.op.name, node.op.operands[-1]
         is_choice = name == "select" or (name in LOGIC and type_ is bool_)
         is_ordering = name in ORDERINGS and (type_.is_float or type_.signless is u32)
@@ -182,12 +182,12 @@ class Functions:
             return None
         if name == "bitcast" and type_.is_float and node.args[0] is not subject:
             return None  # a computed NaN has no particular bits
-        result = Function(subject, [], 1 + max(each.depth for each in functions))
+        result = Piecewise(subject, [], 1 + max(each.depth for each in functions))
         for low, high, values in _refined(functions):
             remaining = iter(values)
             args = [next(remaining) if arg.bits is None else arg for arg in node.args]
             if name == "select":
-                pieces: Iterator[Piece | None] = iter(
+                pieces: Iterator[Stretch | None] = iter(
                     [result.piece(low, high, args[2 - (args[0].bits or 0)])]
                 )
             else:
@@ -199,12 +199,12 @@ class Functions:
         return result if result.depth <= MOST_DEPTH else None
 
 
-def _is_monotone(function: Function, node: Expr) -> bool:
+def _is_monotone(function: Piecewise, node: Expr) -> bool:
     varying = [arg for arg in node.args if arg.bits is None]
     return len(varying) < 2 or all(map(function.is_linear, varying))
 
 
-def _computed(function: Function, low: int, high: int, node: Expr) -> Iterator[Piece | None]:
+def _computed(function: Piecewise, low: int, high: int, node: Expr) -> Iterator[Stretch | None]:
     def key(points: Array) -> Array:
         if _is_linear(node):
             return _turns(node, [function.at(arg, points).copy() for arg in node.args])
@@ -215,7 +215,7 @@ def _computed(function: Function, low: int, high: int, node: Expr) -> Iterator[P
     yield from (function.piece(*span, node) for span in function.cut(low, high, key))
 
 
-def _ordered(function: Function, low: int, high: int, node: Expr) -> Iterator[Piece | None]:
+def _ordered(function: Piecewise, low: int, high: int, node: Expr) -> Iterator[Stretch | None]:
     """Of a comparison, a minimum or a maximum."""
 
     def operands(points: Array) -> list[Array]:
@@ -233,6 +233,6 @@ def _ordered(function: Function, low: int, high: int, node: Expr) -> Iterator[Pi
             yield None
         result = bits_of(node.op.compute(*args))[0]
         if node.type is bool_:
-            yield Piece(start, end, number(int(result), bool_))
+            yield Stretch(start, end, number(int(result), bool_))
         else:
             yield function.piece(start, end, node.args[int(result != bits_of(args[0])[0])])

@@ -30,7 +30,7 @@ class Field(NamedTuple):
     width: int
 
 
-class Table(NamedTuple):
+class LaneTable(NamedTuple):
     fields: tuple[Field, ...]
     values: Array
     """With an axis for each field."""
@@ -99,7 +99,7 @@ class Dependences:
             return tuple([first[0] | a | b for a, b in zip(args[1], args[2], strict=True)])
         return tuple(accumulate(map(_all, zip(*args, strict=True)), or_)) if is_sum else (support,) * bits
 
-    def tables(self, parts: Sequence[tuple[Expr, int]], width: int, most_bits: int) -> list[Table] | None:
+    def tables(self, parts: Sequence[tuple[Expr, int]], width: int, most_bits: int) -> list[LaneTable] | None:
         """For each value and start, the table of its bits from there on; if none has more bits than that."""
         lanes = [self.fields(value, start, width) for value, start in parts]
         if any(x is None or sum(field.width for field in x) > most_bits for x in lanes):
@@ -109,7 +109,7 @@ class Dependences:
         free = {x: generated("unknown", f"word {k}", u32) for k, x in enumerate(words)}
         copies = substitute([value for value, _ in parts], {x: _with_known_bits(free[x], x) for x in words})
         inner, back = Dependences(self._is_deep), {variable: x for x, variable in free.items()}
-        tables = list[Table]()
+        tables = list[LaneTable]()
         for copy, (_, start) in zip(copies, parts, strict=True):
             fields = inner.fields(copy, start, width)
             if fields is None or sum(x.width for x in fields) > most_bits:
@@ -119,10 +119,10 @@ class Dependences:
             fields = tuple(sorted(fields, key=lambda field: back[field.word].digest))
             if (values := _tabulated(copy, fields, start, width)) is None:
                 return None
-            tables.append(Table(tuple(x._replace(word=back[x.word]) for x in fields), values))
+            tables.append(LaneTable(tuple(x._replace(word=back[x.word]) for x in fields), values))
         return tables
 
-    def of_lanes(self, word: Expr, width: int) -> list[Table] | None:
+    def of_lanes(self, word: Expr, width: int) -> list[LaneTable] | None:
         """If each lane depends on at most a byte, or all bytes that vary on two whole ones."""
         parts = [(lane, 0) for lane in lanes_in(word, width)]
         shapes = {

@@ -144,20 +144,42 @@ def as_halves(tables: Sequence[Array], places: Sequence[int], gather: Gather, ha
         else:
             yield packed("fma_f16", floats, scales, addends, is_native=is_native)
     elif small:
-        (place, scale), top = small, len(tables[0]).bit_length() - 2
-        fields = gather([0, 0])
-        magnitudes = shifted(masked(fields, repeated((1 << top) - 1, 16)), place)
-        floats = build("or", u32, masked(shifted(fields, 15 - top), repeated(0x8000, 16)), magnitudes)
-        yield packed("mul_f16", floats, repeated(scale, 16), is_native=is_native)
+        yield _from_small_floats(tables[0], gather, *small, is_native)
 
 
-def _small_float(table: Array) -> tuple[int, int] | None:
-    """If the index is itself a float: how far up its magnitude goes, and the factor that mends the bias."""
+def _small_float(table: Array) -> tuple[int, int, bool] | None:
+    """If the index is itself a float: how far up its magnitude goes, the factor that mends the bias, and
+    whether its last magnitude stands for one other value, as for a NaN."""
     half = len(table) // 2
     for place in range(16 - half.bit_length() + 1) if half > 1 else ():
         magnitudes = np.arange(half) << place
         floats = np.append(magnitudes, magnitudes | 0x8000).astype(np.uint16).view(np.float16)
         scale = table[1:2].astype(np.uint16).view(np.float16) / floats[1]
-        if np.isfinite(floats * scale).all() and np.array_equal((floats * scale).view(np.uint16), table):
-            return place, int(scale.view(np.uint16)[0])
+        wrong = np.flatnonzero((floats * scale).view(np.uint16) != table).tolist()
+        has_exception = wrong == [half - 1, 2 * half - 1] and table[half - 1] == table[-1]
+        if np.isfinite(floats * scale).all() and (has_exception or not wrong):
+            return place, int(scale.view(np.uint16)[0]), has_exception
     return None
+
+
+def _from_small_floats(
+    table: Array, gather: Gather, place: int, scale: int, has_exception: bool, is_native: bool
+) -> Expr:
+    top = len(table).bit_length() - 2
+    magnitude, sign = repeated(((1 << top) - 1) << place, 16), repeated(0x8000, 16)
+    fields = gather([15 - top] * 2)
+    # A signed shift leaves the sign where it is. The mask clears its copies.
+    moved = packed("shr_i16", fields, repeated(15 - top - place, 16), is_native=is_native)
+    floats = build("and", u32, moved, magnitude | sign)
+    result = packed("mul_f16", floats, repeated(scale, 16), is_native=is_native)
+    if not has_exception:
+        return result
+    # Only the last magnitude carries into the sign.
+    carried = build("add", u32, build("and", u32, fields, u32.mask ^ sign), repeated(1 << (15 - top), 16))
+    mask = packed("shr_i16", carried, repeated(15, 16), is_native=is_native)
+    return build(
+        "or",
+        u32,
+        build("and", u32, mask, repeated(int(table[-1]), 16)),
+        build("and", u32, build("not", u32, mask), result),
+    )

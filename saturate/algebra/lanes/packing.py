@@ -6,8 +6,9 @@ import numpy as np
 
 from saturate.algebra.computed import Context, Equality
 from saturate.algebra.lanes.bytewise import ABILITIES, bytewise
-from saturate.algebra.lanes.fields import Dependences, Field, Table
+from saturate.algebra.lanes.fields import Dependences, Field, LaneTable
 from saturate.algebra.lanes.lookups import as_halves, looked_up, scaled_byte
+from saturate.algebra.lanes.saturating import saturated_bytes
 from saturate.algebra.lanes.selectors import cases_of, selectors, source_numbers
 from saturate.algebra.provenance import BitProvenance
 from saturate.algebra.words import (
@@ -92,6 +93,7 @@ class Packer:
             ways = list(self._by_tables(word, self._deep)) or list(self._by_tables(word, self.dependences))
             for width in (16,) if ways else (16, 8):
                 ways += self._by_operator([_plainer(x, width) for x in lanes_in(word, width)], depth)
+            ways += saturated_bytes(lanes_in(word, 8), self.has)
             ways += self._by_selectors(lanes_in(word, 8), depth) if self.has("permute") else ()
             self.found += [(word if known_as is None else known_as, way) for way in ways]
 
@@ -112,7 +114,7 @@ class Packer:
             mask = sum(0xFF << (8 * k) for k, x in enumerate(tables) if x.fields)
             yield from (build("or", u32, masked(x, mask), fixed) if fixed else masked(x, mask) for x in ways)
 
-    def of_halves(self, tables: Sequence[Table]) -> Iterator[Expr]:
+    def of_halves(self, tables: Sequence[LaneTable]) -> Iterator[Expr]:
         if any(len(table.fields) != 1 for table in tables):
             return
         fields, values = [x.fields[0] for x in tables], [x.values for x in tables]
@@ -123,20 +125,20 @@ class Packer:
                 way = make(way.op, self.moved(way.args[0]), *way.args[1:])
             yield way
 
-    def _halves_in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
+    def _halves_in_place(self, tables: Sequence[LaneTable]) -> Iterator[Expr]:
         """Each table runs on both halves of its source. Then the halves that are needed are picked."""
         lanes = list[Expr]()
         for fields, values in tables:
             if len(fields) != 1 or fields[0].start % 16 + fields[0].width > 16:
                 return
-            both = [Table((fields[0]._replace(start=fields[0].start % 16 + k),), values) for k in (0, 16)]
+            both = [LaneTable((fields[0]._replace(start=fields[0].start % 16 + k),), values) for k in (0, 16)]
             if (word := next(self.of_halves(both), None)) is None:
                 return
             self.provenance.take_as_source(*[word] * self.has("permute"))
             lanes.append(lane_of(word, fields[0].start // 16 * 16, 16))
         yield self.moved(side_by_side(lanes))
 
-    def _alike(self, table: Table, lanes: Sequence[Sequence[Field]], word: Expr) -> Iterator[Expr]:
+    def _alike(self, table: LaneTable, lanes: Sequence[Sequence[Field]], word: Expr) -> Iterator[Expr]:
         """All bytes have that table, each over its own fields."""
         count, widths = len(table.fields), {field.width for field in table.fields}
         if count > 2 or max(widths) > 8:
@@ -164,7 +166,7 @@ class Packer:
             ways = bytewise(table.values, indices[0], second, constants[:MOST_CONSTANTS], self._abilities)
             yield from self._tidy(list(ways)) if second is None else ways
 
-    def _in_place(self, tables: Sequence[Table]) -> Iterator[Expr]:
+    def _in_place(self, tables: Sequence[LaneTable]) -> Iterator[Expr]:
         """Each table runs on all the bytes of a source. Then the bytes that are needed are picked."""
         lanes = list[Expr]()
         for fields, values in tables:
@@ -305,7 +307,7 @@ def _spreads(node: Expr) -> bool:
     return len(node.args) == 2 and _source(node.args[0]) is _source(node.args[1])
 
 
-def _is_idle(table: Table) -> bool:
+def _is_idle(table: LaneTable) -> bool:
     return not table.fields or np.array_equal(table.values, np.arange(table.values.size))
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from saturate.algebra.words import half_of
+from saturate.algebra.words import half_of, shifted
 from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.opcode import opcode
 from saturate.ir.packed import PACKED, packed_name
@@ -54,8 +54,8 @@ def word_of(low: Expr, high: Expr) -> Expr:
     if low.bits is not None and high.bits is not None:
         return number(low.bits | high.bits << 16, u32)
     (word, position), (other, other_position) = _register_of(low), _register_of(high)
-    if word is not None and word is other and (position, other_position) == (0, 1):
-        return word
+    if word is not None and word is other and position != other_position:
+        return build("or", u32, shifted(word, -16), shifted(word, 16)) if position else word
     bits = [x.args[0] if x.op.name == "bitcast" else convert(x, f16, u16, "bitcast") for x in (low, high)]
     if low is high:
         return make(opcode(PACKED["packed_twice"], (u16,)), bits[0])
@@ -128,11 +128,10 @@ class Pairing:
                     self._join(low, group.pop(found))
 
     def _is_free(self, pair: Pair) -> bool:
-        """Whether an operand can be read as it lies: as a whole register, or as one half twice."""
+        """Whether an operand can be read as it lies: from one register."""
         if pair[0].op.name == pair[1].op.name == "neg":
             return self._is_free((pair[0].args[0], pair[1].args[0]))
-        (word, position), (other, other_position) = map(_register_of, pair)
-        return word is other and position <= other_position
+        return _register_of(pair[0])[0] is _register_of(pair[1])[0]
 
     def _join(self, low: Expr, high: Expr) -> None:
         words = [word_of(*pair) for pair in self._operands(low, high)]

@@ -1,12 +1,15 @@
 """The computed rewrites that work on lanes."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import batched
 
+import numpy as np
+
 from saturate.algebra.computed import Computed, Equality
 from saturate.algebra.conditions import joined_by
-from saturate.algebra.lanes.fields import Table
+from saturate.algebra.lanes.fields import LaneTable
 from saturate.algebra.lanes.lookups import as_subnormal
 from saturate.algebra.lanes.packing import Packer, cheap_places, fit
 from saturate.algebra.lanes.pairing import Pairing, is_pairable, packed_in, word_of
@@ -14,8 +17,8 @@ from saturate.algebra.lanes.selectors import cases_of, shapes
 from saturate.algebra.words import half_of, is_union
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
-from saturate.ir.signless import build, convert
-from saturate.ir.types import bool_, f16, f32, i32, u16, u32
+from saturate.ir.signless import build, convert, number
+from saturate.ir.types import bool_, f16, f32, i32, u32
 
 
 class _OnLanes(Computed):
@@ -113,7 +116,7 @@ class HalfPairs(_OnLanes):
 
 
 class SmallIntegers(_OnLanes):
-    """Converts the fields of a word to floats two at a time, by reading them as parts of two f16."""
+    """Converts small integers and small floats to f32 two at a time, by reading them as parts of two f16."""
 
     name = "small_integers"
     example = (
@@ -121,12 +124,10 @@ class SmallIntegers(_OnLanes):
     )
 
     def _offers(self, packer: Packer, roots: Sequence[Expr], nodes: Sequence[Expr]) -> Iterator[Equality]:
-        by_word = defaultdict[Expr, list[tuple[Expr, Table]]](list)
-        for node in filter(_is_exact_in_f16, nodes):
-            bits = convert(convert(convert(node, f32, f16), f16, u16, "bitcast"), u16, u32)
-            for table in packer.dependences.tables([(bits, 0)], 16, 8) or ():
-                if len(table.fields) == 1:
-                    by_word[table.fields[0].word].append((node, table))
+        by_word = defaultdict[Expr, list[tuple[Expr, LaneTable]]](list)
+        for node in filter(_may_be_small, nodes):
+            if table := _as_halves(node, packer):
+                by_word[table.fields[0].word].append((node, table))
         for group in by_word.values():
             # Fields that are a half apart need no moving.
             group.sort(key=lambda entry: (entry[1].fields[0].start % 16, entry[1].fields[0].start))
@@ -137,14 +138,39 @@ class SmallIntegers(_OnLanes):
                 yield from _as_subnormals(packer, casts, tables)
 
 
-def _is_exact_in_f16(node: Expr) -> bool:
-    if node.op.name != "cast" or node.type is not f32 or node.args[0].type.signless is not u32:
+def _may_be_small(node: Expr) -> bool:
+    """Whether it is a float that is made of a small integer, or put together from bits."""
+    if node.type is not f32 or node.op.name not in ("cast", "bitcast", "select"):
         return False
+    if node.op.name != "cast" or node.args[0].type.signless is not u32:
+        return node.op.name != "cast" and bool(node.args[-1].args or node.args[-2:][0].args)
     is_small = fit(node.args, 12, i32) if node.op.operands[0].is_signed else fit(node.args, 11)
     return is_small and bits_known(node.args[0]).constant is None
 
 
-def _as_subnormals(packer: Packer, casts: Sequence[Expr], tables: Sequence[Table]) -> Iterator[Equality]:
+def _bits_of(node: Expr) -> Expr:
+    """Arm by arm, since a constant NaN has its bits, and a selected one doesn't."""
+    if node.op.name == "select":
+        return build("select", u32, node.args[0], *map(_bits_of, node.args[1:]))
+    return number(node.bits, u32) if node.bits is not None else convert(node, f32, u32, "bitcast")
+
+
+def _as_halves(node: Expr, packer: Packer) -> LaneTable | None:
+    """Its values as f16, if one field of at most a byte decides them, and each has the same bits again."""
+    for fields, values in packer.dependences.tables([(_bits_of(node), 0)], 32, 8) or ():
+        with np.errstate(all="ignore"):
+            halves = values.view(np.float32).astype(np.float16)
+        is_plain = ~np.isnan(halves) | (values == f32.encode(math.nan))
+        if (
+            len(fields) == 1
+            and is_plain.all()
+            and np.array_equal(halves.astype(np.float32).view(np.uint32), values)
+        ):
+            return LaneTable(fields, halves.view(np.uint16).astype(np.uint32))
+    return None
+
+
+def _as_subnormals(packer: Packer, casts: Sequence[Expr], tables: Sequence[LaneTable]) -> Iterator[Equality]:
     """A field's bits are an f16, only far too small. A factor mends that, and may join a later one."""
     fields, lines = [x.fields[0] for x in tables], [as_subnormal(x.values) for x in tables]
     if lines[0] and lines[1]:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import NamedTuple
 
-from saturate.ir.expr import Expr
+from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, i32, u32
@@ -141,6 +141,12 @@ class Forms:
         """Records and gives the form of a node whose operands have been read."""
         result = self.of[node] = self.interpreted(node) or self.atom(node)
         return result
+
+    def read_all(self, value: Expr) -> Form:
+        """The same for a node and all below it."""
+        for node in postorder([value], self.of):
+            self.of[node] = self.read(node) if node.type.is_integer else Form()
+        return self.of[value]
 
     def interpreted(self, node: Expr) -> Form | None:
         """None if the node is an atom."""

@@ -19,10 +19,10 @@ LARGEST_GRID = 1 << 20
 
 def repeats(kernel: Kernel, usual_trips: int = USUAL_TRIPS) -> dict[str, int]:
     """By block, the trips of the loops around it."""
-    around = kernel.flow.loops_around
-    return {
-        k: math.prod(kernel.trips.get(x.header, usual_trips) for x in around(k)) for k in kernel.flow.order
-    }
+    around, trips = kernel.flow.loops_around, dict(kernel.trips)
+    for header, (fast, at_once) in kernel.fast_loops.items():
+        trips[fast], trips[header] = (usual_trips - 1) // at_once, (usual_trips - 1) % at_once + 1
+    return {k: math.prod(trips.get(x.header, usual_trips) for x in around(k)) for k in kernel.flow.order}
 
 
 def chances(kernel: Kernel) -> dict[str, float]:

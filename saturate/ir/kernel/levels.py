@@ -1,6 +1,7 @@
 """How often each value is computed at least, and by whom. Sums are grouped by this."""
 
 import math
+from dataclasses import replace
 
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.kernel.frequencies import repeats
@@ -11,7 +12,8 @@ PER_LANE = 0.5
 
 
 def leaf_levels(kernel: Kernel) -> dict[Expr, float]:
-    uniform, counts = Uniformity(kernel), repeats(kernel)
+    # A fast loop may make no trip, but its values still belong inside it.
+    uniform, counts = Uniformity(kernel), repeats(replace(kernel, fast_loops={}))
     return {leaf: counts[home] + PER_LANE * (leaf not in uniform) for leaf, home in kernel.homes.items()}
 
 

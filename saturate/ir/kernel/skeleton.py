@@ -284,6 +284,8 @@ class Kernel:
     notes: Mapping[Expr, Note] = field(default_factory=dict)
     trips: Mapping[str, int] = field(default_factory=dict)
     """By the label of a loop's header, how often the loop runs, where that is fixed."""
+    fast_loops: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    """By a loop's header, that of the loop which makes most of its trips, and how many at once."""
 
     @cached_property
     def flow(self) -> Flow:

@@ -9,7 +9,7 @@ import numpy as np
 from saturate.ir.expr import Expr
 from saturate.ir.numerics import Array
 from saturate.ir.types import bool_
-from saturate.machine.search.question import Answer, Term
+from saturate.machine.search.question import Answer, Applied
 from saturate.machine.search.vocabulary import Operation
 
 CALL_WORK = 2500
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     values: Array
 
 
-class Bank:
+class TermBank:
     """A row is an atom, a constant or a term. No two have the same values, unless the later is cheaper."""
 
     def __init__(self, atoms: Sequence[Expr], values: Array, weights: Array, resources: int) -> None:
@@ -82,7 +82,7 @@ class Bank:
             return self._atoms[row]
         k = bisect_right(self._starts, self._origins[row]) - 1
         operation, rows, _ = self._batches[k]
-        return Term(operation, tuple(map(self.answer, rows[:, self._origins[row] - self._starts[k]])))
+        return Applied(operation, tuple(map(self.answer, rows[:, self._origins[row] - self._starts[k]])))
 
 
 def weight_of(operation: Operation) -> float:

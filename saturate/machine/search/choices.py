@@ -7,7 +7,7 @@ import numpy as np
 
 from saturate.ir.numerics import Array
 from saturate.ir.types import bool_
-from saturate.machine.search.vocabulary import Hole, Operation
+from saturate.machine.search.vocabulary import Blank, Operation
 
 CONSTANTS = 112
 
@@ -20,14 +20,14 @@ def weights_of(atoms: int) -> Array:
     return np.append(np.zeros(atoms), 1 + 1.5 * np.log2(1 + np.arange(CONSTANTS) / 3))
 
 
-def _domain(hole: Hole, kinds: Kinds) -> Array:
+def _domain(hole: Blank, kinds: Kinds) -> Array:
     is_bool = hole.variable.type is bool_
     atoms = [k for k, kind in enumerate(kinds) if kind == is_bool and not hole.is_constant]
     return np.array([*atoms, *range(len(kinds), len(kinds) + CONSTANTS * (not is_bool))], int)
 
 
 @lru_cache(maxsize=1 << 10)
-def _lightest(holes: tuple[Hole, ...], swaps: Sequence[tuple[int, int]], kinds: Kinds, most: int) -> Array:
+def _lightest(holes: tuple[Blank, ...], swaps: Sequence[tuple[int, int]], kinds: Kinds, most: int) -> Array:
     chosen, total, weights = np.zeros((0, 1), int), np.zeros(1), weights_of(len(kinds))
     for k, hole in enumerate(holes):
         domain = _domain(hole, kinds)

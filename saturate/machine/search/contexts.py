@@ -9,10 +9,10 @@ import numpy as np
 
 from saturate.ir.numerics import Array
 from saturate.ir.types import bool_, u32
-from saturate.machine.search.bank import Bank, hashes
+from saturate.machine.search.bank import TermBank, hashes
 from saturate.machine.search.choices import triangle
 from saturate.machine.search.probes import EXTREMES, Partial
-from saturate.machine.search.question import Answer, Term
+from saturate.machine.search.question import Answer, Applied
 from saturate.machine.search.vocabulary import Operation
 
 CHUNK = 1 << 16
@@ -25,7 +25,7 @@ KEPT_SHARE = 6
 """At most one pair in so many goes on from the first lane, since each further lane takes longer."""
 
 
-class Goal(NamedTuple):
+class Wanted(NamedTuple):
     """What a value must be in each lane, as far as `masks` has bits."""
 
     values: Array
@@ -65,11 +65,11 @@ class Contexts(NamedTuple):
         """`values` has some lanes of a bank."""
         return Partial(self.operation, self.position, [values.take(rows, axis=-1) for rows in self.others])
 
-    def term(self, bank: Bank, k: int, operand: Answer) -> Term:
+    def term(self, bank: TermBank, k: int, operand: Answer) -> Applied:
         others = list(map(bank.answer, self.others[:, k]))
-        return Term(self.operation, (*others[: self.position], operand, *others[self.position :]))
+        return Applied(self.operation, (*others[: self.position], operand, *others[self.position :]))
 
-    def viable(self, bank: Bank, goal: Goal) -> Contexts:
+    def viable(self, bank: TermBank, goal: Wanted) -> Contexts:
         """Those in which some operand meets the goal, in each lane."""
         solver, contexts = self.operation.solver(self.position), self
         if not solver or not self.count:
@@ -94,7 +94,7 @@ class Contexts(NamedTuple):
                 break
         return contexts
 
-    def inner_goal(self, bank: Bank, goal: Goal) -> Goal | None:
+    def inner_goal(self, bank: TermBank, goal: Wanted) -> Wanted | None:
         """What the first context asks of its operand: the bits that all operands which work share."""
         partial, solver = self.only(slice(1)).on(bank.values), self.operation.solver(self.position)
         assert solver
@@ -112,13 +112,15 @@ class Contexts(NamedTuple):
         bank.spend(self.operation, tried.size, calls=12)
         if not masks.any():
             return None
-        return Goal(one[:, 0] & masks, int(masks[0]) if (masks == masks[0]).all() else masks, self.takes_bool)
+        return Wanted(
+            one[:, 0] & masks, int(masks[0]) if (masks == masks[0]).all() else masks, self.takes_bool
+        )
 
 
 class Matcher:
     """Fills contexts with some rows of a bank, so that they meet a goal."""
 
-    def __init__(self, bank: Bank, rows: range, goal: Goal) -> None:
+    def __init__(self, bank: TermBank, rows: range, goal: Wanted) -> None:
         self._bank, self._rows, self._goal = bank, rows, goal
         values, self._is_bool = bank.values[:, rows.start : rows.stop], bank.is_bool[rows.start : rows.stop]
         if isinstance(goal.masks, int):

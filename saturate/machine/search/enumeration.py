@@ -14,11 +14,11 @@ import numpy as np
 from saturate.ir.numerics import Array
 from saturate.ir.signless import number
 from saturate.ir.types import bool_, u32
-from saturate.machine.search.bank import Bank, Batch, weight_of
+from saturate.machine.search.bank import Batch, TermBank, weight_of
 from saturate.machine.search.breadth import Breadth
 from saturate.machine.search.choices import CONSTANTS, choices, triangle_pairs, weights_of
-from saturate.machine.search.contexts import Contexts, Goal, Matcher
-from saturate.machine.search.question import Answer, Question, Samples, Term
+from saturate.machine.search.contexts import Contexts, Matcher, Wanted
+from saturate.machine.search.question import Answer, Applied, Puzzle, Samples
 from saturate.machine.search.vocabulary import OUT_OF_LIMITS, Operation
 from saturate.system.deadline import checkpoint
 
@@ -33,16 +33,16 @@ LAST_STAGE = 4
 
 class Enumeration:
     def __init__(
-        self, question: Question, samples: Samples, operations: Sequence[Operation], breadth: Breadth
+        self, question: Puzzle, samples: Samples, operations: Sequence[Operation], breadth: Breadth
     ) -> None:
         self._breadth, self._limit, self._question = breadth, question.limit, question
         self._samples, self._all = samples, operations
-        self._goal = Goal(samples.wanted[samples.lanes], question.demanded, question.value.type is bool_)
+        self._goal = Wanted(samples.wanted[samples.lanes], question.demanded, question.value.type is bool_)
         constants, count = samples.constants(CONSTANTS), len(question.atoms)
         values = np.empty((len(samples.lanes), count + CONSTANTS), np.uint32)
         values[:, :count] = np.array([samples.of(x)[samples.lanes] for x in question.atoms]).T
         values[:, count:] = [x.bits or 0 for x in constants]
-        self.bank = Bank([*question.atoms, *constants], values, weights_of(count), len(question.limit))
+        self.bank = TermBank([*question.atoms, *constants], values, weights_of(count), len(question.limit))
         self._kinds = tuple(x.type is bool_ for x in question.atoms)
         self._least = tuple(map(min, zip(*(x.usage for x in operations), strict=True)))
 
@@ -57,7 +57,7 @@ class Enumeration:
         uses = zip(self._limit, self._least, *(x.usage for x in operations), strict=True)
         return tuple(limit - more * least - sum(own) for limit, least, *own in uses)
 
-    def _fitting(self, length: int, goal: Goal | None = None) -> list[Operation]:
+    def _fitting(self, length: int, goal: Wanted | None = None) -> list[Operation]:
         """The operations that can be part of a sequence of that length, or end one that meets a goal."""
         most = self._breadth.largest if length > 1 else np.inf
         usable = (x for x in self._all if x.size <= most and (not goal or x.is_bool == goal.is_bool))
@@ -98,7 +98,7 @@ class Enumeration:
                 wrong = goal.misses(operation(*[bank.values.take(x, axis=1) for x in rows]), slice(None))
                 bank.spend(operation, 2 * wrong.size, calls=2)
                 for right in rows[:, ~wrong.any(axis=0)].T[:MOST_HITS]:
-                    yield Term(operation, tuple(map(bank.answer, right)))
+                    yield Applied(operation, tuple(map(bank.answer, right)))
         small = [x for x in operations if x.size <= self._breadth.largest]
         yield from self._with_solved_constants([x for x in self._contexts(small, 0.25) if _is_exact(x)])
 
@@ -164,7 +164,7 @@ class Enumeration:
                 if (goals := goals + 1) >= self._breadth.goals:
                     return
 
-    def _below(self, top: Contexts, goal: Goal) -> Iterator[Answer]:
+    def _below(self, top: Contexts, goal: Wanted) -> Iterator[Answer]:
         bank, matcher = self.bank, Matcher(self.bank, self._singles, goal)
         simple = [x for x in self._fitting(3, goal) if x.size <= TYPICAL_SIZE]
         for contexts in self._contexts(simple, 1 if goal.is_bool else 0.1):
@@ -226,7 +226,7 @@ def _is_exact(contexts: Contexts) -> bool:
     return bool(solver and solver.is_exact and len(contexts.others))
 
 
-def _identity(goal: Goal) -> tuple[bytes, bytes, bool]:
+def _identity(goal: Wanted) -> tuple[bytes, bytes, bool]:
     return (
         goal.values.tobytes(),
         np.broadcast_to(goal.masks, len(goal.values)).astype(np.uint32).tobytes(),
@@ -234,7 +234,7 @@ def _identity(goal: Goal) -> tuple[bytes, bytes, bool]:
     )
 
 
-def _is_new(inner: Goal, outer: Goal) -> bool:
+def _is_new(inner: Wanted, outer: Wanted) -> bool:
     """Whether it lets through something that the outer goal doesn't, as `x & -1` would not."""
     return (
         inner.is_bool != outer.is_bool

@@ -12,7 +12,7 @@ from saturate.machine.search.breadth import Breadth
 from saturate.machine.search.enumeration import Enumeration
 from saturate.machine.search.question import (
     Answer,
-    Question,
+    Puzzle,
     Samples,
     demanded_part,
     meaning,
@@ -29,7 +29,7 @@ SAMPLING_WORK, STEP_WORK = 2_000_000, 10_000
 """In the enumeration's unit, which is about a nanosecond."""
 
 
-def claim(question: Question, answer: Answer) -> Goal:
+def claim(question: Puzzle, answer: Answer) -> Goal:
     limits = list[Expr]()
     left, right = (
         demanded_part(x, question.demanded) for x in (question.value, *signless([meaning(answer, limits)]))
@@ -72,7 +72,7 @@ class Rounds:
     """The same question, operations and budgets always give the same rounds."""
 
     def __init__(
-        self, question: Question, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
+        self, question: Puzzle, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
     ) -> None:
         self._question, self._operations, self._breadth = question, operations, breadth
         self._proof_steps, self._work, self._is_hopeless = proof_steps, 0, False

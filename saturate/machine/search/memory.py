@@ -10,28 +10,28 @@ from saturate.ir.signless import number
 from saturate.ir.types import u32
 from saturate.machine.search.breadth import Breadth
 from saturate.machine.search.finding import Round, Rounds, claim
-from saturate.machine.search.question import Answer, Question, Term
+from saturate.machine.search.question import Answer, Applied, Puzzle
 from saturate.machine.search.vocabulary import Operation
 from saturate.prove.counted import decided_in_steps
 from saturate.system.disk_cache import DiskCache
 
 
 def remembered_rounds(
-    question: Question, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
+    question: Puzzle, operations: Sequence[Operation], breadth: Breadth, proof_steps: int
 ) -> Iterator[Round]:
     """What `Rounds` gives. An answer from the disk is proved again."""
     cache, machine = DiskCache("searches"), [(x.usage, x.behaviour[-1]) for x in operations]
     key = repr((version("saturate"), _described(question), machine, breadth, proof_steps))
 
     def stored(answer: Answer) -> object:
-        if isinstance(answer, Term):
+        if isinstance(answer, Applied):
             return [operations.index(answer.operation), *map(stored, answer.operands)]
         atoms = [k for k, atom in enumerate(question.atoms) if atom is answer]
         return {"atom": atoms[0]} if atoms else answer.bits
 
     def restored(data: Any) -> Answer:
         if isinstance(data, list):
-            return Term(operations[data[0]], tuple(map(restored, data[1:])))
+            return Applied(operations[data[0]], tuple(map(restored, data[1:])))
         return question.atoms[data["atom"]] if isinstance(data, dict) else number(data, u32)
 
     def checked(work: int, stage: int | None, data: Any) -> Round:
@@ -52,7 +52,7 @@ def remembered_rounds(
         yield each
 
 
-def _described(question: Question) -> object:
+def _described(question: Puzzle) -> object:
     roots = [question.value, *question.atoms, *question.assumptions]
     numbers = {node: k for k, node in enumerate(postorder(roots))}
 

@@ -21,7 +21,7 @@ from saturate.prove.bitvectors import Assignment
 POOL, LANES, MORE_LANES = 1024, 24, 4
 
 
-class Question(NamedTuple):
+class Puzzle(NamedTuple):
     """Which instructions give this value more cheaply?"""
 
     value: Expr
@@ -35,14 +35,14 @@ class Question(NamedTuple):
     """The most that an answer may use of each resource."""
 
 
-class Term(NamedTuple):
+class Applied(NamedTuple):
     """An instruction on atoms, constants and other terms."""
 
     operation: Operation
     operands: tuple[Answer, ...]
 
 
-type Answer = Term | Expr
+type Answer = Applied | Expr
 
 
 def meaning(answer: Answer, limits: list[Expr]) -> Expr:
@@ -55,7 +55,7 @@ def meaning(answer: Answer, limits: list[Expr]) -> Expr:
     return value
 
 
-def terms_of(answer: Answer) -> list[Term]:
+def terms_of(answer: Answer) -> list[Applied]:
     """Operands first."""
     return [] if isinstance(answer, Expr) else [*(y for x in answer.operands for y in terms_of(x)), answer]
 
@@ -67,7 +67,7 @@ def _as_words(values: Array, lanes: int) -> Array:
 class Samples:
     """Many inputs on which an answer is tried, and the few `lanes` of them on which the search runs."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Puzzle) -> None:
         self._question = question
         self._nodes = postorder([question.value, *question.atoms, *question.assumptions])
         self._inputs = self._admitted(testing.draw(self._nodes, POOL))
@@ -90,7 +90,7 @@ class Samples:
         self.wanted = self.of(self._question.value) & self._question.demanded
 
     def of(self, answer: Answer) -> Array:
-        if isinstance(answer, Term):
+        if isinstance(answer, Applied):
             return answer.operation(*map(self.of, answer.operands))
         values = np.array([answer.bits]) if answer.bits is not None else self._values[answer]
         return _as_words(values, self.count)

@@ -29,7 +29,7 @@ TRIALS = 192
 HOLES = [{type_: generated("unknown", f"operand {k}", type_) for type_ in (u32, bool_)} for k in range(4)]
 
 
-class Hole(NamedTuple):
+class Blank(NamedTuple):
     """An operand that the search fills."""
 
     variable: Expr
@@ -40,7 +40,7 @@ class Operation:
     """An instruction with one way to write each operand. On arrays, a bool is a word that holds 0 or 1."""
 
     def __init__(
-        self, definition: Definition, operands: Sequence[Expr], holes: Sequence[Hole], usage: Sequence[float]
+        self, definition: Definition, operands: Sequence[Expr], holes: Sequence[Blank], usage: Sequence[float]
     ) -> None:
         """`operands` has an expression over the holes for each of the definition's parameters."""
         self.definition, self.operands, self.holes, self.usage = (
@@ -160,12 +160,12 @@ def _is_integer(entry: Definition) -> bool:
 
 def _operations(entry: Definition, target: Target) -> Iterator[Operation]:
     for choice in product(*(_few_values(entry, parameter) or [None] for parameter in entry.parameters)):
-        holes, operands = list[Hole](), list[Expr | None]()
+        holes, operands = list[Blank](), list[Expr | None]()
         for parameter, value in zip(entry.parameters, choice, strict=True):
             if value is not None:
                 operands.append(number(value, u32))
                 continue
-            holes.append(Hole(HOLES[len(holes)][parameter.variable.type.signless], parameter.is_constant))
+            holes.append(Blank(HOLES[len(holes)][parameter.variable.type.signless], parameter.is_constant))
             operands.append(_read(holes[-1].variable, parameter.kind, target))
         written = [operand for operand in operands if operand is not None]
         if len(written) == len(operands) and not all(hole.is_constant for hole in holes):

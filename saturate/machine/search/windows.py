@@ -10,7 +10,7 @@ from saturate.ir.facts.known import Facts
 from saturate.ir.signless import build, convert, signless
 from saturate.ir.types import bool_, i32, u16, u32
 from saturate.machine.code import Code, Step, Value
-from saturate.machine.search.question import Question
+from saturate.machine.search.question import Puzzle
 from saturate.prove.cuts import bits_beyond_range
 from saturate.prove.goal import rebuilt
 
@@ -44,7 +44,7 @@ class Window:
         self.is_byte = root in windows.bytes
 
     @cached_property
-    def asked(self) -> tuple[Question, dict[Expr, Value]]:
+    def asked(self) -> tuple[Puzzle, dict[Expr, Value]]:
         """The question, in names that don't depend on the program, and the value behind each of its atoms."""
         windows, known, atoms, assumptions = (
             self._windows,
@@ -71,7 +71,7 @@ class Window:
         )
         atoms |= {x: step.result for x, step in zip(others, sides, strict=True) if x not in atoms}
         demanded = 0xFF if self.is_byte else u16.mask if self.root.type is u16 else u32.mask
-        return Question(value, tuple(atoms), tuple(assumptions), demanded, self.limit), atoms
+        return Puzzle(value, tuple(atoms), tuple(assumptions), demanded, self.limit), atoms
 
     def _side_steps(self) -> list[Step]:
         """Those that stay in any case, in the cone or right beside it."""

@@ -1,12 +1,16 @@
-"""What fast-math flags license, instruction by instruction."""
+"""What fast-math flags license, instruction by instruction, and what the mode for subnormals does."""
 
+import math
 from collections import Counter
 
+from saturate.algebra.words import half_of
 from saturate.ir.expr import Expr, postorder
+from saturate.ir.facts.known import bits_known
 from saturate.ir.kernel.skeleton import Kernel, Note
-from saturate.ir.signless import build, with_ordered_args
+from saturate.ir.signless import build, convert, with_ordered_args
 from saturate.ir.text.printer import counted
-from saturate.passes.kernels.steps import Edit, Log
+from saturate.ir.types import f16, f32, u32
+from saturate.passes.kernels.steps import Claim, Edit, Log
 from saturate.rules.rule import LICENCES
 
 ARITHMETIC = ("add", "sub", "mul", "fma", "approx_div", "lt", "le", "eq", "ne", "min", "max")
@@ -65,3 +69,23 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
     if any(node.op.name == "approx_div" for node in nodes):
         log.append(Edit("reciprocal", "", caveat="`fdiv afn` is taken to mean a * rcp(b), as llc makes it"))
     return kernel.mapped(images)
+
+
+def without_subnormal_factors(kernel: Kernel, log: Log) -> Kernel:
+    """Decoders of small floats scale up bits that may be a subnormal f32, which the language leaves open.
+
+    The same bits as an f16 are a number that all rules know.
+    """
+    images, spare = dict[Expr, Expr](), f32.format.mantissa_bits - f16.format.mantissa_bits
+    ratio, used = 2.0 ** (f32.format.bias - f16.format.bias), f16.encode(math.inf) << spare
+    for node in () if kernel.launch.flushes else postorder(kernel.roots):
+        if node.op.label == "mul_f32" and node.args[0].op.name == "bitcast":
+            [word], factor = node.args[0].args, node.args[1].value or 0
+            facts = bits_known(word)
+            if ratio <= factor < math.inf and facts.trailing_zeros >= spare and facts.high < used:
+                half = half_of(build("shr", u32, word, spare), 0)
+                images[node] = build("mul", f32, convert(half, f16, f32), f32(factor / ratio))
+    if images:
+        claims = [Claim(*sides) for sides in images.items()]
+        log.append(Edit("small_floats", f"read {counted(len(images), 'small float')} as f16", claims))
+    return kernel.substituted(images)

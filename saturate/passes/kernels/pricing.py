@@ -43,7 +43,7 @@ class Priced(NamedTuple):
 
     @property
     def rank(self) -> float:
-        return self.price.slots * self.extremes[0] * self.doubt**2
+        return self.price.slots * self.extremes[0] * self.extremes[1] * self.doubt**3
 
 
 type Pending = Callable[[], Priced]

@@ -20,9 +20,9 @@ from saturate.passes.kernels.cleaning import cleaned, with_offset_phis
 from saturate.passes.kernels.divisions import with_cheap_divisions, with_remainders
 from saturate.passes.kernels.exponentials import with_exponentials
 from saturate.passes.kernels.flattening import flattened
-from saturate.passes.kernels.floats import contracted
-from saturate.passes.kernels.hints import with_ids_per_lane, with_likely_guards
-from saturate.passes.kernels.loops import unrolled, with_counters
+from saturate.passes.kernels.floats import contracted, without_subnormal_factors
+from saturate.passes.kernels.hints import per_lane, rotated_scalars, with_ids_per_lane, with_likely_guards
+from saturate.passes.kernels.loops import with_counters
 from saturate.passes.kernels.merging import merged
 from saturate.passes.kernels.narrowing import Widths, narrowed
 from saturate.passes.kernels.pairing import paired
@@ -37,6 +37,7 @@ from saturate.passes.kernels.shuffles import with_butterflies
 from saturate.passes.kernels.sizes import SizeWishes
 from saturate.passes.kernels.steps import Log
 from saturate.passes.kernels.tidying import tidied
+from saturate.passes.kernels.unrolling import unrolled, with_fast_loops
 from saturate.passes.run import Run
 from saturate.system.deadline import OutOfTime, abandoning_at
 
@@ -55,6 +56,8 @@ class Plan(NamedTuple):
     guards_accesses: bool = True
     unrolled_size: int = 0
     has_regions: bool = False
+    rotates_per_lane: bool = False
+    has_fast_loops: bool = False
 
 
 @dataclass(eq=False)
@@ -84,7 +87,7 @@ class KernelSearch:
     def prepared(self) -> tuple[Kernel, Log]:
         log: Log = []
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
-        kernel = with_offset_phis(cleaned(kernel))
+        kernel = with_offset_phis(cleaned(without_subnormal_factors(kernel, log)))
         kernel = with_counters(with_remainders(kernel, log), log)
         kernel = with_butterflies(with_exponentials(kernel, log), self.target.machine, log)
         return tidied(with_ids_per_lane(kernel), self.rulebook, log), log
@@ -112,8 +115,10 @@ class KernelSearch:
         kernel = tidied(with_ranges(kernel, log), rulebook, log)
         kernel = flattened(kernel, plan.guards_accesses, log)
         kernel = unrolled(kernel, plan.unrolled_size, log)
+        kernel = with_fast_loops(kernel, log) if plan.has_fast_loops else kernel
         kernel = with_cheap_divisions(with_views(kernel, log), log)
         kernel = with_short_sequences(kernel, rulebook, log)
+        kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel
         kernel = paired(tidied(merged(kernel, log), rulebook, log), log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log
@@ -122,6 +127,8 @@ class KernelSearch:
         """Adds the plan's kernel with fences, and without them if there is time or LLVM fails on those."""
         if plan not in self._settings:
             kernel, log = self._skeleton(plan)
+            if plan.has_fast_loops and not kernel.fast_loops:
+                return
             self._settings[plan] = KernelSelecting(kernel, self.target, self.rulebook), log
         setting, log = self._settings[plan]
         if not isinstance(run := driver.run(setting, effort, self.deadline), Run):
@@ -164,9 +171,13 @@ class KernelSearch:
             self._try_instead(guards_accesses=False)
         if self._regions:
             self._try_instead(has_regions=True)
+        if rotated_scalars(self.prepared[0]):
+            self._try_instead(rotates_per_lane=True)
         for size in UNROLLED_SIZES if self.prepared[0].trips else ():
             if not self._best_plan.unrolled_size:
                 self._try_instead(unrolled_size=size)
+        if any(loop.header not in self.prepared[0].trips for loop in self.prepared[0].flow.loops):
+            self._try_instead(has_fast_loops=True)
         for effort in filter(None, [self.effort.builds_on, self.effort]):
             self._try(self._best_plan, FOR_KERNELS.get(effort, effort))
 
