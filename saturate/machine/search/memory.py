@@ -21,7 +21,7 @@ def remembered_rounds(
 ) -> Iterator[Round]:
     """What `Rounds` gives. An answer from the disk is proved again."""
     cache, machine = DiskCache("searches"), [(x.usage, x.behaviour[-1]) for x in operations]
-    key = repr((version("saturate"), _described(question), machine, breadth, proof_steps))
+    key = repr((version("saturate-gpu"), _described(question), machine, breadth, proof_steps))
 
     def stored(answer: Answer) -> object:
         if isinstance(answer, Applied):
