@@ -1,6 +1,7 @@
 """Greedy DAG extraction with local improvement. It needs no solver."""
 
 from extract.balance import balance
+from extract.flows import cheapest_flows
 from extract.graph import Extraction, Graph
 from extract.incumbent import Incumbent, Start
 from extract.limits import DEFAULT_LIMITS, Budget, Limits
@@ -8,7 +9,7 @@ from extract.problem import Problem
 from extract.prune import prune
 from extract.search import Search
 
-SETUP_STEPS_PER_NODE = 6
+SETUP_STEPS_PER_NODE, FLOW_STEPS_PER_NODE = 6, 2
 DESCENT_STEPS_PER_NODE = 12  # granted even when the work is spent, so that large graphs still gain
 PATIENCE = 150
 
@@ -49,6 +50,10 @@ class GreedyRun:
         mix, first = balance(problem, space, budget)
         if best.score <= problem.score(first):
             first = min(best.in_space(), first, key=problem.score)
+        budget.steps -= FLOW_STEPS_PER_NODE * len(space.nodes)
+        first = min(
+            first, cheapest_flows(space, problem.costs.weights(mix), first) or first, key=problem.score
+        )
         allowance = DESCENT_STEPS_PER_NODE * len(space.nodes)
         self._search = Search(space, problem.costs, first, mix, budget)
         self._search.descend(min(0, budget.steps - allowance))

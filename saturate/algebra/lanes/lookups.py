@@ -144,7 +144,7 @@ def as_halves(tables: Sequence[Array], places: Sequence[int], gather: Gather, ha
         else:
             yield packed("fma_f16", floats, scales, addends, is_native=is_native)
     elif small:
-        yield _from_small_floats(tables[0], gather, *small, is_native)
+        yield from _from_small_floats(tables[0], gather, *small, is_native)
 
 
 def _small_float(table: Array) -> tuple[int, int, bool] | None:
@@ -164,22 +164,18 @@ def _small_float(table: Array) -> tuple[int, int, bool] | None:
 
 def _from_small_floats(
     table: Array, gather: Gather, place: int, scale: int, has_exception: bool, is_native: bool
-) -> Expr:
-    top = len(table).bit_length() - 2
-    magnitude, sign = repeated(((1 << top) - 1) << place, 16), repeated(0x8000, 16)
-    fields = gather([15 - top] * 2)
-    # A signed shift leaves the sign where it is. The mask clears its copies.
-    moved = packed("shr_i16", fields, repeated(15 - top - place, 16), is_native=is_native)
-    floats = build("and", u32, moved, magnitude | sign)
-    result = packed("mul_f16", floats, repeated(scale, 16), is_native=is_native)
-    if not has_exception:
-        return result
+) -> Iterator[Expr]:
+    top, sign = len(table).bit_length() - 2, repeated(0x8000, 16)
+    low, high, magnitude = gather([0, 0]), gather([15 - top] * 2), repeated((1 << top) - 1, 16)
+    ways = [build("or", u32, masked(shifted(low, 15 - top), sign), shifted(masked(low, magnitude), place))]
+    if is_native:  # a signed shift leaves the sign where it is, and the mask clears its copies
+        moved = packed("shr_i16", high, repeated(15 - top - place, 16))
+        ways.append(build("and", u32, moved, magnitude << place | sign))
     # Only the last magnitude carries into the sign.
-    carried = build("add", u32, build("and", u32, fields, u32.mask ^ sign), repeated(1 << (15 - top), 16))
-    mask = packed("shr_i16", carried, repeated(15, 16), is_native=is_native)
-    return build(
-        "or",
-        u32,
-        build("and", u32, mask, repeated(int(table[-1]), 16)),
-        build("and", u32, build("not", u32, mask), result),
-    )
+    carried = build("add", u32, build("and", u32, high, u32.mask ^ sign), repeated(1 << (15 - top), 16))
+    is_last = packed("shr_i16", carried, repeated(15, 16), is_native=is_native)
+    exception = build("and", u32, is_last, repeated(int(table[-1]), 16))
+    for floats in ways:
+        result = packed("mul_f16", floats, repeated(scale, 16), is_native=is_native)
+        others = build("and", u32, build("not", u32, is_last), result)
+        yield build("or", u32, exception, others) if has_exception else result
