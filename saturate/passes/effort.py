@@ -17,8 +17,6 @@ LARGEST_EXACT_PROBLEM = 8000
 """Beyond this many tiles the solver finds nothing in its time that local search doesn't."""
 TAPER = ((40_000, 0, 1.0, 0), (5_000, 2, 1.15, 0), (1_000, 3, 1.4, 1))
 """Above so many operators: at most these iterations, this growth and this breadth."""
-SHORT_LISTING, LEAST_SHARE = 8, 0.09
-"""A listing that costs more gets less of the search by behaviour, down to this share."""
 MAX_STRETCH = 3
 """The highest effort tapers this many times later."""
 
@@ -28,14 +26,20 @@ class Searching(NamedTuple):
 
     work: float
     """For a short listing, in about CPU seconds."""
+    short: float
+    """A listing that costs more than this gets less."""
+    least_part: float
+    """Of a listing that costs twice as much, the share that a window must cover."""
     breadth: Breadth
     proof_steps: int
     remembers: bool = False
     """Whether it keeps what it finds on disk."""
 
-    def work_for(self, cost: float) -> float:
-        """In the search's unit. One slot is a large share of a short listing, so that gets the most."""
-        return 1e9 * self.work * max((SHORT_LISTING / max(cost, SHORT_LISTING)) ** 2, LEAST_SHARE)
+    def work_for(self, cost: float, inputs: int) -> float:
+        """In the search's unit. A slot is a large share of a short listing, and a long function of one
+        value is often a classic that collapses, so those get the most."""
+        cost = cost if inputs > 1 else cost / 3
+        return 1e9 * self.work * self.short / max(cost, self.short)
 
 
 class Effort(NamedTuple):
@@ -86,7 +90,7 @@ DEFAULT = Effort(
     breadth=3,
     spare_work=400,
     work=0.2,
-    searching=Searching(0.3, Breadth(150, 300, 80_000, 3, 8), 60_000),
+    searching=Searching(0.24, 4, 0.6, Breadth(150, 300, 80_000, 3, 8), 60_000),
 )
 MAX = Effort(
     iterations=8,
@@ -95,7 +99,7 @@ MAX = Effort(
     breadth=6,
     spare_work=3000,
     work=4.0,
-    searching=Searching(8, Breadth(1000, 5000, 2_000_000, 16, 100), 600_000, remembers=True),
+    searching=Searching(8, 8, 0, Breadth(1000, 5000, 2_000_000, 16, 100), 600_000, remembers=True),
     builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}

@@ -17,7 +17,6 @@ from saturate.machine.search.memory import remembered_rounds
 from saturate.machine.search.question import Answer, Applied, Puzzle, meaning, terms_of
 from saturate.machine.search.vocabulary import vocabulary
 from saturate.machine.search.windows import Window, Windows
-from saturate.machine.targets.target import Target
 from saturate.passes.driver import Search
 from saturate.passes.effort import Searching
 from saturate.passes.run import Run
@@ -45,7 +44,7 @@ def recognised(
     deadline: float | None,
 ) -> Run:
     """Searches and extracts in turn while that pays. `are_bytes` says of which outputs only a byte counts."""
-    recogniser = _Recogniser(run.code.target, searching, run.code.cost)
+    recogniser = _Recogniser(run.code, searching)
     try:
         with abandoning_at(deadline):
             while search := recogniser.extended(
@@ -62,15 +61,17 @@ def recognised(
 class _Recogniser:
     """One object serves one run."""
 
-    def __init__(self, target: Target, searching: Searching, cost: float) -> None:
-        self._operations, self._searching = target.derived(vocabulary), searching
-        self._work_left = searching.work_for(cost)
+    def __init__(self, code: Code, searching: Searching) -> None:
+        self._operations, self._searching = code.target.derived(vocabulary), searching
+        self._work_left = searching.work_for(code.cost, len(code.inputs))
         self._finders: dict[Puzzle, Finder] = {}
 
     def extended(self, search: Search, code: Code, byte_outputs: Sequence[Value]) -> Search | None:
         """The search with the finds in its e-graph. None if there are none."""
         graph, settled, has_found = search.graph, set[Value](), False
-        windows = sorted(Windows(code, graph.facts, byte_outputs), key=lambda window: -window.promise)
+        least = self._searching.least_part * code.cost * (code.cost > 2 * self._searching.short)
+        windows = [x for x in Windows(code, graph.facts, byte_outputs) if x.cost >= least]
+        windows.sort(key=lambda window: -window.promise)
         for stage, share in enumerate(SHARES, 1):
             reserve = (1 - share) * self._work_left
             for window in (x for x in windows if x.root not in settled and self._work_left > reserve):

@@ -31,7 +31,7 @@ def _is_worth_a_look(node: Expr) -> bool:
 class IntervalSet(Computed):
     """Tests of one value as one test, through any arithmetic that keeps order; choices by them as clamps."""
 
-    name, needs_machine = "interval_set", True
+    name, needs_machine, reads_offers = "interval_set", True, False
     example = (
         "def f(x: u32, a: f32): return (x + 1 < x) | (x + 1 < 10), (a * 2.0 < 6.0) & (-3.0 < a), "
         "select(x < 1, 1.0, select(255 < x, 255.0, f32(x)))"

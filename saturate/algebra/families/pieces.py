@@ -155,11 +155,28 @@ def _turns(node: Expr, operands: Sequence[Array]) -> Array:
     return (a << (b & 31) if name == "shl" else exact - (name == "not")) >> 31
 
 
+def _operands(node: Expr) -> list[Expr]:
+    """Those that vary, if the operator is one that pieces can follow."""
+    if not node.args:
+        return []
+    name, type_ = node.op.name, node.op.operands[-1]
+    is_choice = name == "select" or (name in LOGIC and type_ is bool_)
+    is_ordering = name in ORDERINGS and (type_.is_float or type_.signless is u32)
+    varying = [arg for arg in node.args if arg.bits is None]
+    is_wide = any(x.type.is_integer and x.type.bits > 32 for x in varying)
+    return (
+        varying
+        if (is_choice or is_ordering or _is_linear(node) or _keeps_order(node)) and not is_wide
+        else []
+    )
+
+
 class Functions:
     """Each expression as a function of the deepest value that alone decides it. That may be itself."""
 
     def __init__(self) -> None:
         self._known: dict[Expr, Piecewise] = {}
+        self._sources: dict[Expr, Expr] = {}
 
     def of(self, node: Expr, depth: int = MOST_DEPTH) -> Piecewise:
         if node not in self._known:
@@ -168,13 +185,17 @@ class Functions:
             self._known[node] = found or _identity(node)
         return self._known[node]
 
+    def _source(self, node: Expr, depth: int) -> Expr:
+        """The deepest value that its subject could be, which takes no arithmetic to tell."""
+        if node not in self._sources:
+            below = {self._source(x, depth - 1) for x in _operands(node)} if depth else set()
+            self._sources[node] = below.pop() if len(below) == 1 else node
+        return self._sources[node]
+
     def _of_operator(self, node: Expr, depth: int) -> Piecewise | None:
-        name, type_ = node.op.name, node.op.operands[-1]
-        is_choice = name == "select" or (name in LOGIC and type_ is bool_)
-        is_ordering = name in ORDERINGS and (type_.is_float or type_.signless is u32)
-        is_supported = is_choice or is_ordering or _is_linear(node) or _keeps_order(node)
-        varying = [arg for arg in node.args if arg.bits is None]
-        if not is_supported or not varying or any(x.type.is_integer and x.type.bits > 32 for x in varying):
+        name, type_, varying = node.op.name, node.op.operands[-1], _operands(node)
+        is_ordering = name in ORDERINGS
+        if not varying or len({self._source(x, 4 * MOST_DEPTH) for x in varying}) > 1:
             return None
         functions = [self.of(arg, depth - 1) for arg in varying]
         subject = functions[0].subject

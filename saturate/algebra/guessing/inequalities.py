@@ -39,30 +39,56 @@ def _substituted(row: Form, unknown: int, change: Form) -> Form:
 
 
 def _eliminate(new: list[Form]) -> bool:
+    """Bounds on one unknown are kept apart, and settle most other rows without any elimination."""
     tightest: dict[tuple[tuple[int, int], ...], int] = {}
+    lows, highs = dict[int, int](), dict[int, int]()
     while True:
         for row in new:
-            if row.terms:
-                factor = math.gcd(*[k for _, k in row.terms])
-                terms, constant = row if factor == 1 else divided(row, factor)
+            if not row.terms:
+                if row.constant < 0:
+                    return True
+                continue
+            factor = math.gcd(*[k for _, k in row.terms])
+            terms, constant = row if factor == 1 else divided(row, factor)
+            if terms[1:]:
                 tightest[terms] = min(constant, tightest.get(terms, constant))
-            elif row.constant < 0:
+                continue
+            [(atom, k)] = terms
+            if k > 0:
+                lows[atom] = max(-constant, lows.get(atom, -constant))
+            else:
+                highs[atom] = min(constant, highs.get(atom, constant))
+            if lows.get(atom, -math.inf) > highs.get(atom, math.inf):
                 return True
-        if not 0 < len(tightest) <= MAX_ROWS:
-            return False
         bounds: dict[int, tuple[list[tuple[int, Form]], list[tuple[int, Form]]]] = {}
-        for terms, constant in tightest.items():
+        for terms, constant in list(tightest.items()):
+            if _least(terms, constant, lows, highs) >= 0:
+                del tightest[terms]
+                continue
             row = Form(terms, constant)
             for atom, k in terms:
                 bounds.setdefault(atom, ([], []))[k < 0].append((abs(k), row))
-        lower, upper = min(bounds.values(), key=_difficulty)
-        if len(lower) * len(upper) > MAX_ROWS:
+        if not 0 < len(tightest) <= MAX_ROWS:
             return False
+        atom, (lower, upper) = min(bounds.items(), key=lambda entry: _difficulty(entry[1]))
         for _, row in lower + upper:
             del tightest[row.terms]
+        lower += [(1, single(atom).offset(-lows.pop(atom)))] if atom in lows else []
+        upper += [(1, single(atom, -1).offset(highs.pop(atom)))] if atom in highs else []
+        if len(lower) * len(upper) > MAX_ROWS:
+            return False
         new = [low.times(k).plus(high, j) for j, low in lower for k, high in upper]
+
+
+def _least(terms: Iterable[tuple[int, int]], total: int, lows: dict[int, int], highs: dict[int, int]) -> int:
+    """What a row is at least within the bounds, or -1 if one is missing."""
+    for atom, k in terms:
+        if (bound := (lows if k > 0 else highs).get(atom)) is None:
+            return -1
+        total += k * bound
+    return total
 
 
 def _difficulty(sides: tuple[list[tuple[int, Form]], list[tuple[int, Form]]]) -> tuple[bool, int]:
     """Elimination loses nothing over the integers if one side's coefficients are all 1."""
-    return all(any(k > 1 for k, _ in side) for side in sides), len(sides[0]) * len(sides[1])
+    return all(any(k > 1 for k, _ in side) for side in sides), (len(sides[0]) + 1) * (len(sides[1]) + 1)

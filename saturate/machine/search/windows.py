@@ -39,7 +39,8 @@ class Window:
         ]
         room = (code.cost - LEAST_GAIN - (total - own) for total, own in zip(code.usage, saved, strict=True))
         self.limit = tuple(min(int(2 * each) / 2, MOST_USAGE) for each in room)
-        self.promise = max(saved) / (1 + len(leaves))
+        self.cost = max(saved)
+        self.promise = self.cost / (1 + len(leaves))
         self.is_worthwhile = min(self.limit) >= 0 and max(saved) > 0
         self.is_byte = root in windows.bytes
 
