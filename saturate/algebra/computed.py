@@ -59,8 +59,8 @@ class Computed:
     is_final: ClassVar[bool] = False
     """Whether its forms are too near the machine for another computed rewrite to gain from them."""
     refines: ClassVar[bool] = False
-    """Whether its `improved` roots may settle what was unspecified, as a division by 0 is."""
-    reads_offers: ClassVar[bool] = True
+    """Whether its forms may settle what was unspecified, such as a division by 0 or the bits of a NaN."""
+    reads_offers: bool = True
     """Whether it looks at all that the others offer, and not only at what turns out to be shortest."""
 
     def __init__(self, context: Context) -> None:

@@ -30,6 +30,8 @@ class Searching(NamedTuple):
     """A listing that costs more than this gets less."""
     least_part: float
     """Of a listing that costs twice as much, the share that a window must cover."""
+    shares: tuple[float, ...]
+    """Of the work that is left, what each stage may take before the next has a turn."""
     breadth: Breadth
     proof_steps: int
     remembers: bool = False
@@ -85,12 +87,12 @@ class Effort(NamedTuple):
 FAST = Effort(iterations=0, growth=1, spare_nodes=1, breadth=0, spare_work=60, work=0)
 DEFAULT = Effort(
     iterations=5,
-    growth=3,
-    spare_nodes=400,
+    growth=2.3,
+    spare_nodes=350,
     breadth=3,
-    spare_work=400,
-    work=0.2,
-    searching=Searching(0.24, 4, 0.6, Breadth(150, 300, 80_000, 3, 8), 60_000),
+    spare_work=250,
+    work=0.1,
+    searching=Searching(0.24, 4, 0.6, (0.25, 0.55, 0.5), Breadth(150, 300, 80_000, 3, 8), 60_000),
 )
 MAX = Effort(
     iterations=8,
@@ -99,11 +101,15 @@ MAX = Effort(
     breadth=6,
     spare_work=3000,
     work=4.0,
-    searching=Searching(8, 8, 0, Breadth(1000, 5000, 2_000_000, 16, 100), 600_000, remembers=True),
+    searching=Searching(
+        8, 8, 0, (0.25, 0.55, 0.5, 1), Breadth(1000, 5000, 2_000_000, 16, 100), 600_000, remembers=True
+    ),
     builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
-FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, work=0.1, searching=None)}
+FOR_KERNELS = {
+    DEFAULT: DEFAULT._replace(iterations=3, growth=2, spare_nodes=400, spare_work=400, searching=None)
+}
 """Where it differs. What more search would gain there is less than what llc's own choices vary by."""
 
 

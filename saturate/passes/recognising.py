@@ -23,9 +23,6 @@ from saturate.passes.run import Run
 from saturate.rules.rule import Change
 from saturate.system.deadline import OutOfTime, abandoning_at
 
-SHARES = (0.25, 0.55, 0.5, 1)
-"""Of the work that is left, what each stage may take before the next has a turn."""
-
 
 class _Nodes(NamedTuple):
     """What a found instruction covers, in place of the pattern that a selected one has matched."""
@@ -72,7 +69,7 @@ class _Recogniser:
         least = self._searching.least_part * code.cost * (code.cost > 2 * self._searching.short)
         windows = [x for x in Windows(code, graph.facts, byte_outputs) if x.cost >= least]
         windows.sort(key=lambda window: -window.promise)
-        for stage, share in enumerate(SHARES, 1):
+        for stage, share in enumerate(self._searching.shares, 1):
             reserve = (1 - share) * self._work_left
             for window in (x for x in windows if x.root not in settled and self._work_left > reserve):
                 if (answer := self._answer(window.asked[0], stage)) is not None:

@@ -85,7 +85,9 @@ def _spellings(context: Context, weights: Array, leaves: Sequence[Expr]) -> Iter
         for k in range(len(leaves))
     ]
     factors = np.array(list(product(*steps)), np.uint32)
-    for own, rest in zip(factors, weights - factors @ truths, strict=True):
+    rests = weights - factors @ truths
+    has_two_levels = ((rests == rests.min(1, keepdims=True)) | (rests == rests.max(1, keepdims=True))).all(1)
+    for own, rest in zip(factors[has_two_levels], rests[has_two_levels], strict=True):
         if len(levels := set(rest.tolist())) == 2 and np.count_nonzero(own) < max(len(leaves), 2):
             for low, high in (sorted(levels), sorted(levels, reverse=True)):
                 formula = cheapest_formula(context, table_of(rest == high), leaves, MOST_GATES)

@@ -26,6 +26,7 @@ class LinearProof(Computed):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self.reads_offers = not context.prices.is_of_a_machine
         self._terms, self._done = context.shared(Terms), dict[Expr, Expr]()
         self._visits, self._solver = 0, LinearSolver(self._terms, 0)
 
