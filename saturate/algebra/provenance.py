@@ -24,15 +24,16 @@ type Origins = tuple[int, ...]
 CONSTANTS = -1
 """As a source's number: the word that holds a permute's constant bytes."""
 MAX_SIZE = 99
-DOT = ("dot4", "signed_dot4")
+DOTS = {8: ("dot4", "signed_dot4"), 4: ("dot8", "signed_dot8")}
 
 
 class Bytewise(NamedTuple):
-    """A sum over the bytes of a word and of another, or of constant factors."""
+    """A sum over the bytes or nibbles of a word and of another, or of constant factors."""
 
     operator: str
     word: Expr
     other: Expr | None
+    width: int
 
 
 def _permuted_byte(both: Origins, selector: int) -> Origins:
@@ -72,7 +73,7 @@ class BitProvenance(Computed):
             self._offered.add(node)
             if self._sizes.get(node, 0) > 1:
                 yield from ((node, shape) for shape in self._shapes(self._origins[node], self._sizes[node]))
-            if node.op.name == "add" and node.type is u32 and self._origins and self._has(DOT[0]):
+            if node.op.name == "add" and node.type is u32 and self._origins and self._has("dot4"):
                 yield from ((node, shape) for shape in self._bytewise_sums(node))
 
     def _trace(self, node: Expr) -> None:
@@ -155,13 +156,18 @@ class BitProvenance(Computed):
                 )
         return None
 
-    def _byte(self, node: Expr) -> tuple[Expr, int, bool] | None:
-        """The word of which the node is one byte, which byte, and whether it is extended by its sign."""
+    def _byte(self, node: Expr, width: int = 8) -> tuple[Expr, int, bool] | None:
+        """The word of which the node is one byte or nibble, which one, and whether its sign extends it."""
         bits = self._origins.get(node)
-        if bits and bits[0] >= 0 and bits[0] % 8 == 0 and bits[:8] == tuple(range(bits[0], bits[0] + 8)):
-            for fill in (ZERO, bits[7]):
-                if bits[8:] == (fill,) * 24:
-                    return self.sources[bits[0] // 32], bits[0] % 32 // 8, fill != ZERO
+        if (
+            bits
+            and bits[0] >= 0
+            and bits[0] % width == 0
+            and bits[:width] == tuple(range(bits[0], bits[0] + width))
+        ):
+            for fill in (ZERO, bits[width - 1]):
+                if bits[width:] == (fill,) * (32 - width):
+                    return self.sources[bits[0] // 32], bits[0] % 32 // width, fill != ZERO
         return None
 
     def _byte_mean(self, total: Expr) -> Origins | None:
@@ -278,16 +284,18 @@ class BitProvenance(Computed):
 
     def _bytewise(self, term: Expr, k: int) -> tuple[Bytewise, int] | None:
         """The bytewise sum that k * term could be a part of, and for which byte."""
-        if byte := self._byte(term):
-            word, place, is_signed = byte
-            fits = -128 <= k < 128 if is_signed else 0 < k < 256
-            return (Bytewise(DOT[is_signed], word, None), place) if fits else None
         operands = term.args if term.op.name == "mul" else _distance_between(term)
-        a, b = map(self._byte, operands) if operands and k == 1 else (None, None)
-        if not (a and b and a[1:] == b[1:]) or (a[2] and term.op.name != "mul"):
-            return None
-        first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
-        return Bytewise(DOT[a[2]] if term.op.name == "mul" else "byte_distance", first, second), a[1]
+        for width, dots in DOTS.items():
+            if byte := self._byte(term, width):
+                word, place, is_signed = byte
+                fits = -(1 << width) <= 2 * k < 1 << width if is_signed else 0 < k < 1 << width
+                return (Bytewise(dots[is_signed], word, None, width), place) if fits else None
+            a, b = (self._byte(x, width) for x in operands) if operands and k == 1 else (None, None)
+            if a and b and a[1:] == b[1:] and (term.op.name == "mul" or (width == 8 and not a[2])):
+                first, second = sorted((a[0], b[0]), key=lambda word: word.digest)
+                operator = dots[a[2]] if term.op.name == "mul" else "byte_distance"
+                return Bytewise(operator, first, second, width), a[1]
+        return None
 
     def _bytewise_sums(self, node: Expr) -> Iterator[Expr]:
         sum_, atoms = self._form(node), self._forms.atoms
@@ -302,13 +310,14 @@ class BitProvenance(Computed):
         total = plain_sum(
             [(atoms[atom].expr, k) for atom, k in sum_.terms if atom not in taken], sum_.constant
         )
-        for (operator, word, other), found in usable.items():
+        for (operator, word, other, width), found in usable.items():
+            ones = (1 << width) - 1
             if other is None:
-                other = number(sum((k & 0xFF) << (8 * place) for place, (_, k) in found.items()), u32)
-            elif len(found) < 4:
-                mask = sum(0xFF << (8 * place) for place in found)
+                other = number(sum((k & ones) << (width * place) for place, (_, k) in found.items()), u32)
+            elif len(found) < 32 // width:
+                mask = sum(ones << (width * place) for place in found)
                 other = build("and", u32, other, mask)
-                word = word if operator in DOT else build("and", u32, word, mask)
+                word = word if operator in DOTS[width] else build("and", u32, word, mask)
             total = build(operator, u32, word, other, total)
         yield total
 

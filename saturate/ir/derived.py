@@ -111,6 +111,21 @@ def signed_dot4(a: Expr, b: Expr, addend: Expr) -> Expr:
     return sum((u32(i32(i8(x)) * i32(i8(y))) for x, y in zip(_bytes(a), _bytes(b), strict=True)), addend)
 
 
+def _nibble_products(a: Expr, b: Expr, addend: Expr, type_: DType) -> Expr:
+    firsts, seconds = ([type_(x << shift) >> 28 for shift in range(28, -4, -4)] for x in (a, b))
+    return sum((u32(x * y) for x, y in zip(firsts, seconds, strict=True)), addend)
+
+
+@derived(u32, u32, u32, scope="machine")
+def dot8(a: Expr, b: Expr, addend: Expr) -> Expr:
+    return _nibble_products(a, b, addend, u32)
+
+
+@derived(u32, u32, u32, scope="machine")
+def signed_dot8(a: Expr, b: Expr, addend: Expr) -> Expr:
+    return _nibble_products(a, b, addend, i32)
+
+
 @derived(u32, u32, u32)
 def average_bytes(a: Expr, b: Expr, rounding: Expr) -> Expr:
     """The means of like bytes, each rounded up if the low bit of that byte of `rounding` is set."""

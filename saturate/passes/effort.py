@@ -88,7 +88,7 @@ FAST = Effort(iterations=0, growth=1, spare_nodes=1, breadth=0, spare_work=60, w
 DEFAULT = Effort(
     iterations=5,
     growth=2.3,
-    spare_nodes=350,
+    spare_nodes=400,
     breadth=3,
     spare_work=250,
     work=0.1,
@@ -107,9 +107,7 @@ MAX = Effort(
     builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
-FOR_KERNELS = {
-    DEFAULT: DEFAULT._replace(iterations=3, growth=2, spare_nodes=400, spare_work=400, searching=None)
-}
+FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, spare_work=400, searching=None)}
 """Where it differs. What more search would gain there is less than what llc's own choices vary by."""
 
 
