@@ -6,7 +6,7 @@ from pathlib import Path
 import rulesets
 import saturate as sat
 from saturate.algebra.rewrites import COMPUTED
-from saturate.ir.types import TYPES
+from saturate.ir.types import STORAGE_FLOATS, TYPES
 from saturate.rules.parser import parse_rules
 
 HEADER = """# Rule reference
@@ -24,7 +24,9 @@ def _table(rules: Sequence[sat.Rule]) -> Iterator[str]:
             continue
         roots = dict.fromkeys(instance.left.op.name for instance in rule.instances if instance.left.args)
         used = {variable.type for instance in rule.instances for variable in instance.variables}
-        types = " ".join(name for name, type_ in TYPES.items() if type_ in used)
+        types = " ".join(
+            type_.name for type_ in dict.fromkeys([*TYPES.values(), *STORAGE_FLOATS]) if type_ in used
+        )
         equality = rule.text.partition(": ")[2].replace("|", "\\|")
         yield f"| `{rule.name}` | {rule.stage} | `{equality}` | {' '.join(roots)} | {types} |"
 

@@ -3,6 +3,7 @@ from .api.compare import compare
 from .api.comparison import Comparison
 from .api.kernel import optimize_kernel
 from .api.kernel_result import KernelReport, KernelResult
+from .api.learn import LearnedRules, learn
 from .api.matching import Match, match, match_all, wild
 from .api.optimize import optimize
 from .api.result import Result
@@ -14,7 +15,7 @@ from .errors import EngineError, InputError, RuleError, SaturateError, TypingErr
 from .formats.files import load, load_all, save
 from .formats.graphs import from_networkx, to_networkx
 from .formats.llvm import from_llvm
-from .formats.nir import NirOutcome, NirRuleset, rules_from_nir
+from .formats.nir import NirOutcome, NirRuleset, rules_from_nir, rules_to_nir
 from .formats.pcode import from_pcode, opcode_program, opcodes
 from .formats.tinygrad import from_tinygrad
 from .formats.tracing import trace
@@ -122,6 +123,7 @@ __all__ = [
     "InputError",
     "KernelReport",
     "KernelResult",
+    "LearnedRules",
     "Match",
     "NirOutcome",
     "NirRuleset",
@@ -181,6 +183,7 @@ __all__ = [
     "i32",
     "i64",
     "ldexp",
+    "learn",
     "legalize",
     "load",
     "load_all",
@@ -224,6 +227,7 @@ __all__ = [
     "rsqrt_estimate",
     "rules_from_nir",
     "rules_from_text",
+    "rules_to_nir",
     "ruleset",
     "save",
     "select",

@@ -19,12 +19,12 @@ OR_PLUS_AND = "x, y = var(u32)\nwith explore:\n    split_or: x | y = x + y - (x 
 
 def without_rounds(program, rules=None):
     optimizer = Optimizer("rdna3", "default", "strict", rules)
-    optimizer.effort = optimizer.effort._replace(iterations=0)
+    optimizer.effort = optimizer.effort._replace(iterations=0, searching=None)
     return optimizer.attempt(sat.Program(program), licences_of("strict"), None)
 
 
 def test_a_computed_rewrite_sees_a_longer_form_that_a_rule_made():
-    program, rules = (a | b) + (a & b), ["default", sat.rules_from_text(OR_PLUS_AND)]
+    program, rules = (a | b) + (a & b), ["algebraic", sat.rules_from_text(OR_PLUS_AND)]
     result = sat.optimize(program, rules=rules)
     assert (without_rounds(program, rules).cost, result.cost) == (3, 1)
     assert result.explain().rules[:2] == ["split_or", "linear_sum"]
@@ -94,7 +94,9 @@ def test_a_condition_that_is_asked_twice_is_asked_once():
 
 def test_an_operator_moves_through_a_chain_of_constant_arms():
     ranks = [sat.select(sat.var(f"x{k}", sat.u32) == a, sat.u32(k), 0) for k in range(9, 0, -1)]
-    result = sat.optimize(reduce(sat.maximum, ranks))
+    result = sat.optimize(
+        reduce(sat.maximum, ranks), rules=sat.rules_from_text("with explore:\n constant_arm: computed")
+    )
     assert (result.cost, result.stats.applications["constant_arm"]) == (2 * len(ranks), 1)
     assert result.verify().status == "proved"
 

@@ -41,8 +41,8 @@ def test_rules():
 def test_targets():
     a, b = sat.var("a", sat.u32), sat.var("b", sat.u32)
     result = sat.optimize([~a * b, a * b], STORED / "target.v1.target")
-    assert result.cost == 3
-    assert "v_xor_mul" in result.asm
+    assert (result.cost, result.asm.count("v_xor_mul")) == (2, 2)
+    assert sat.optimize(a * b, STORED / "target.v1.target", rules=[]).cost == 2
 
 
 def test_egraphs():

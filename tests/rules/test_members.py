@@ -37,7 +37,8 @@ def test_a_ruleset_s_name_means_nothing(tmp_path):
 @pytest.mark.parametrize("name", sorted(COMPUTED.keys() - {"lower_constant_divisor", "rearrangement"}))
 def test_a_computed_rewrite_runs_alone_and_only_if_named(name):
     program, target = sat.parse(COMPUTED[name].example), "agx" if "subnormal" in name else "rdna3"
-    alone = sat.optimize(program, target, rules=sat.rules_from_text(f"{name}: computed"))
+    own = tuple(rule for each in shipped_rulesets() for rule in each.rules if rule.name == name)
+    alone = sat.optimize(program, target, rules=sat.Ruleset("alone", own))
     assert set(alone.stats.applications) & set(COMPUTED) - {"lower_constant_divisor"} == {name}
     assert alone.verify().status == "proved"
     others = [rule for each in shipped_rulesets() for rule in each.rules if rule.name != name]

@@ -100,7 +100,7 @@ class HalfPairs(_OnLanes):
     """Two like operations on f16 as one packed instruction."""
 
     name, refines = "half_pairs", True
-    example = "def f(a: u32, s: f16): return bitcast(u16(a), f16) * s + s, bitcast(u16(a >> 16), f16) * s + s"
+    example = "def f(a: u32, s: f16): return bitcast(u16(a), f16) + s, bitcast(u16(a >> 16), f16) + s"
 
     def _offers(self, packer: Packer, roots: Sequence[Expr], nodes: Sequence[Expr]) -> Iterator[Equality]:
         # Later rounds show only parts of the program.

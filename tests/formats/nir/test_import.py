@@ -232,8 +232,8 @@ def test_an_imported_rule_lowers_the_optimizers_cost():
     search = ("iadd", ("imul", ("iand", "a", "b"), "a"), ("imul", ("ior", "a", "b"), "a"))
     imported = rules_from_nir([(search, ("imul", ("iadd", "a@32", "b"), "a"))])
     program = (x & y) * x + (x | y) * x
-    cost = sat.optimize(program, rules=["default", imported]).cost
-    assert cost == sat.optimize((x + y) * x).cost < sat.optimize(program).cost
+    cost = sat.optimize(program, rules=["algebraic", imported]).cost
+    assert cost == sat.optimize((x + y) * x).cost < sat.optimize(program, rules="algebraic").cost
 
 
 def test_no_result_rests_on_an_imported_rule_that_is_only_tested():
