@@ -28,6 +28,9 @@ STEPS = {"baseline": "#b8bcc4", "fast": "#9ecae1", "no rounds": "#4292c6", "defa
 REPEATS = 3
 
 
+CORPORA = ("kernels", "idioms", "reports", "large")
+
+
 def _corpus(name: str) -> Path:
     return HERE / "corpus" / f"{name}.jsonl"
 
@@ -49,8 +52,8 @@ def _heading(*cells: str) -> None:
 
 def _groups() -> dict[str, list[dict[str, Any]]]:
     """tinygrad's movement operations before its own simplifier stand apart: no compiler is handed those."""
-    groups: dict[str, list[dict[str, Any]]] = {"kernels": [], "idioms": [], "large": [], "presym": []}
-    for name in ("kernels", "idioms", "large"):
+    groups: dict[str, list[dict[str, Any]]] = {name: [] for name in (*CORPORA, "presym")}
+    for name in CORPORA:
         for record in map(json.loads, _corpus(name).read_text().splitlines()):
             groups["presym" if record["name"].startswith("tg_presym_") else name].append(record)
     return groups
@@ -74,7 +77,7 @@ def _agx_without_subnormals() -> sat.Target:
 
 def _without_rounds(program: sat.Program, target: str) -> float:
     optimizer = Optimizer(target, "default", "strict", None)
-    optimizer.effort = optimizer.effort._replace(iterations=0)
+    optimizer.effort = optimizer.effort._replace(iterations=0, searching=None)
     return optimizer.attempt(program, licences_of("strict"), None).cost
 
 
@@ -103,6 +106,8 @@ def costs(chart: Path | None) -> None:
         _heading(f"`{target}` / {peer}", "Programs", *STEPS, *columns)
         for name, records in _groups().items():
             rows = [_measured(x, target) for x in records if target == "rdna3" or "mesa" in x["peers"]]
+            if not rows:
+                continue
             means = list(map(_ratio, zip(*(row.steps for row in rows), strict=True)))
             signs = [(ours > theirs) - (ours < theirs) for ours, theirs in (row.steps[-1] for row in rows)]
             saving, longest = f"{1 - means[-1] / means[-2]:.0%}", max(row.seconds for row in rows)

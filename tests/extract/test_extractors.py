@@ -135,3 +135,15 @@ def test_bad_choices_are_refused(choices: dict[int, int], message: str) -> None:
 def test_importing_loads_no_heavy_library() -> None:
     code = "import sys, extract; assert not {'numpy', 'networkx', 'ortools'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_nodes_that_pay_only_in_pairs_are_taken_without_any_search():
+    """Two roots cost 2 each alone, or 3 together through a class of which each is a free view."""
+    nodes, roots = [], []
+    for both in range(0, 600, 3):
+        nodes.append(Node(both, (), (3,)))
+        for half in (both + 1, both + 2):
+            nodes += [Node(half, (), (2,)), Node(half, (both,), (0,))]
+            roots.append(half)
+    graph = Graph(nodes, roots)
+    assert (tree(graph).cost, greedy(graph, Limits(work=0)).cost) == (800, 600)

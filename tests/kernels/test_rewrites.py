@@ -209,3 +209,68 @@ def test_a_zero_divisor_is_never_reached_before_its_guard():
         store i32 %r, ptr %to"""
     )
     assert count(result, "s_cbranch") >= 1
+
+
+REDUCTION = """%start = and i32 %item, 7
+    %count = and i32 %n, 1023
+    br label %loop
+    loop: %k = phi i32 [%start, %entry], [%next, %loop]
+    %sum = phi i32 [0, %entry], [%more, %loop]
+    %row = mul nuw nsw i32 %k, 9
+    %at = getelementptr i32, ptr %in, i32 %row
+    %x = load i32, ptr %at
+    %more = xor i32 %sum, %x
+    %next = add nuw nsw i32 %k, 8
+    %again = icmp ult i32 %next, %count
+    br i1 %again, label %loop, label %after
+    after: %both = add i32 %more, %next
+    %odd = or i32 %count, 1
+    %column = urem i32 %i, %odd
+    %all = add i32 %both, %column
+    store i32 %all, ptr %to"""
+
+
+def test_a_reduction_of_unknown_length_makes_several_trips_at_once():
+    result = optimized(REDUCTION, sizes=(0, 1, 9, 32, 33, 36, 41, 64, 65, 70, 200))
+    assert "fast_loop" in result.explain().rules
+    assert count(result, "global_load") == 5
+
+
+def test_no_trip_is_made_ahead_where_the_counter_may_wrap():
+    body = REDUCTION.replace("and i32 %n, 1023", "or i32 %n, 0").replace("add nuw nsw i32 %k", "add i32 %k")
+    body = body.replace("%row = mul nuw nsw i32 %k, 9", "%row = and i32 %k, 255")
+    assert "fast_loop" not in optimized(body, sizes=(0, 50)).explain().rules
+
+
+def test_rotations_of_a_loaded_scalar_move_to_the_lanes():
+    rounds = "".join(
+        f"%r{k} = call i32 @llvm.fshl.i32(i32 %h{k}, i32 %h{k}, i32 {k + 3})\n"
+        f"%s{k} = add i32 %h{k}, %n\n %h{k + 1} = xor i32 %r{k}, %s{k}\n"
+        for k in range(10)
+    )
+    result = optimized(f"%h0 = load i32, ptr %in\n {rounds} %x = add i32 %h10, %i\n store i32 %x, ptr %to")
+    assert (count(result, "v_alignbit"), count(result, "s_lshr_b64")) == (10, 0)
+
+
+def test_a_decoder_of_small_floats_works_on_two_at_once():
+    decoders = "".join(
+        f"""%b{k} = lshr i32 %x, {8 * k}
+        %m{k} = and i32 %b{k}, 127
+        %u{k} = shl i32 %m{k}, 20
+        %f{k} = bitcast i32 %u{k} to float
+        %g{k} = fmul float %f{k}, 0x4770000000000000
+        %w{k} = bitcast float %g{k} to i32
+        %t{k} = shl i32 %b{k}, 24
+        %s{k} = and i32 %t{k}, -2147483648
+        %o{k} = or i32 %w{k}, %s{k}
+        %v{k} = bitcast i32 %o{k} to float
+        %nan{k} = icmp eq i32 %m{k}, 127
+        %r{k} = select i1 %nan{k}, float 0x7FF8000000000000, float %v{k}
+        %to{k} = getelementptr i32, ptr %to, i32 {4096 * k}
+        store float %r{k}, ptr %to{k}
+        """
+        for k in range(4)
+    )
+    result = optimized("%x = load i32, ptr %from\n" + decoders)
+    assert "small_floats" in result.explain().rules
+    assert count(result, "v_pk_mul_f16") == 2

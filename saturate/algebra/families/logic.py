@@ -9,9 +9,9 @@ import numpy as np
 
 from saturate.algebra.computed import Computed, Context, Equality
 from saturate.algebra.families.cones import Cone, Cones
-from saturate.algebra.prices import LOGIC, Gate
+from saturate.algebra.prices import LOGIC, Gate, OperatorCount
 from saturate.ir.evaluate import run
-from saturate.ir.expr import Expr, substitute, variables
+from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.numerics import Array
 from saturate.ir.signless import number
 from saturate.ir.types import DType, bool_, u32
@@ -21,6 +21,7 @@ COLUMNS = (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)
 MOST_COMBINATIONS = 1 << 21
 """Of operands for one gate at one cost. Functions that only more would give get a dearer form."""
 UNKNOWN = -1
+_PLAIN = Context(OperatorCount())
 
 
 class Formulas:
@@ -108,8 +109,12 @@ class TruthTable(Computed):
         for cone in self._cones.among(self.unseen(roots)):
             # If each value occurs once and none is inverted, only fusing gains, and tiling does that.
             if len(cone.operators) >= len(cone.leaves):
-                formula = cheapest_formula(self.context, _table(cone), cone.leaves, len(cone.operators) - 1)
-                yield from [] if formula is None else [(cone.root, formula)]
+                # A fused gate with a constant operand may be selected only from its plain spelling.
+                for context in (self.context, _PLAIN):
+                    formula = cheapest_formula(context, _table(cone), cone.leaves, len(cone.operators) - 1)
+                    yield from [] if formula is None else [(cone.root, formula)]
+                    if formula is None or all(x.bits is None for x in postorder([formula], set(cone.leaves))):
+                        break
 
 
 def _table(cone: Cone) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import permutations
 
-from saturate.errors import InputError, UnsupportedError
+from saturate.errors import SaturateError, UnsupportedError
 from saturate.formats.nir.conditions import INTEGER_TESTS, TESTS
 from saturate.formats.nir.opcodes import OPCODES
 from saturate.formats.nir.syntax import INEXACT
@@ -38,7 +38,7 @@ def _spellings() -> dict[Opcode, tuple[str, tuple[int, ...]]]:
             args = [var(f"a{k}", type_) for k, type_ in enumerate(types)]
             try:
                 [value] = signless([entry.meaning(*args)])
-            except InputError:
+            except SaturateError:  # it is not for these types
                 continue
             for order in permutations(range(len(args))) if len(args) == len(value.args) else ():
                 if all(value.args[k] is arg for k, arg in zip(order, args, strict=True)):
