@@ -226,7 +226,11 @@ REDUCTION = """%start = and i32 %item, 7
     after: %both = add i32 %more, %next
     %odd = or i32 %count, 1
     %column = urem i32 %i, %odd
-    %all = add i32 %both, %column
+    %line = udiv i32 %both, 641
+    %plane = urem i32 %group, %odd
+    %place = mul i32 %column, %plane
+    %cell = add i32 %line, %place
+    %all = add i32 %both, %cell
     store i32 %all, ptr %to"""
 
 

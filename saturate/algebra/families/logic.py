@@ -11,7 +11,7 @@ from saturate.algebra.computed import Computed, Context, Equality
 from saturate.algebra.families.cones import Cone, Cones
 from saturate.algebra.prices import LOGIC, Gate, OperatorCount
 from saturate.ir.evaluate import run
-from saturate.ir.expr import Expr, postorder, substitute, variables
+from saturate.ir.expr import Expr, substitute, variables
 from saturate.ir.numerics import Array
 from saturate.ir.signless import number
 from saturate.ir.types import DType, bool_, u32
@@ -20,7 +20,7 @@ COLUMNS = (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)
 """The truth table of each value: bit r is the value in row r."""
 MOST_COMBINATIONS = 1 << 21
 """Of operands for one gate at one cost. Functions that only more would give get a dearer form."""
-UNKNOWN = -1
+UNKNOWN, MOST_PLAIN = -1, 3
 _PLAIN = Context(OperatorCount())
 
 
@@ -66,10 +66,14 @@ class Formulas:
             return [*values, number(0, type_), number(-1, type_)][self._given.index(table)]
         position, *tables = self._recipes[table].tolist()
         gate = self._gates[position]
-        operands = {
-            x: self.written(each, values, type_) for x, each in zip(gate.operands, tables, strict=False)
-        }
-        return substitute([gate.formula], operands)[0]
+        given = dict(zip(gate.operands, tables, strict=False))
+        operands = {x: self.written(each, values, type_) for x, each in given.items()}
+        formula, free = gate.formula, tuple(x for x in given if given[x] not in (0, self._mask))
+        if 0 < len(free) < len(given):  # with a constant operand, a gate is selected from its plain spelling
+            [fixed] = substitute([formula], {x: operands[x] for x in given.keys() - set(free)})
+            plain = cheapest_formula(_PLAIN, _table(Cone(fixed, free, frozenset())), free, MOST_PLAIN)
+            formula = formula if plain is None else plain
+        return substitute([formula], operands)[0]
 
 
 _formulas = lru_cache(maxsize=32)(Formulas)
@@ -109,12 +113,8 @@ class TruthTable(Computed):
         for cone in self._cones.among(self.unseen(roots)):
             # If each value occurs once and none is inverted, only fusing gains, and tiling does that.
             if len(cone.operators) >= len(cone.leaves):
-                # A fused gate with a constant operand may be selected only from its plain spelling.
-                for context in (self.context, _PLAIN):
-                    formula = cheapest_formula(context, _table(cone), cone.leaves, len(cone.operators) - 1)
-                    yield from [] if formula is None else [(cone.root, formula)]
-                    if formula is None or all(x.bits is None for x in postorder([formula], set(cone.leaves))):
-                        break
+                formula = cheapest_formula(self.context, _table(cone), cone.leaves, len(cone.operators) - 1)
+                yield from [] if formula is None else [(cone.root, formula)]
 
 
 def _table(cone: Cone) -> int:
