@@ -49,6 +49,10 @@ class Use:
     def all_covered(self) -> Iterator[Covered]:
         return (node for use in self.all_uses() for node in use.covers)
 
+    def operands(self) -> tuple[object, ...]:
+        """Equal for two uses whose operands are written the same."""
+        return tuple((x.definition, x.operands()) if isinstance(x, Use) else id(x) for x in self.args)
+
     def values(self) -> Iterator[Value]:
         for arg in self.args:
             if isinstance(arg, Use):
@@ -161,10 +165,21 @@ class Code:
     """One value for each output register, in order."""
 
     @cached_property
+    def twins(self) -> dict[Step, Step]:
+        """For each step whose result the line of another step gives too, that step."""
+        if not (following := [step for step in self.steps if step.use.definition.twin]):
+            return {}
+        leading: dict[object, Step] = {
+            (step.use.definition, step.use.operands()): step for step in self.steps
+        }
+        found = {x: leading.pop((x.use.definition.twin, x.use.operands()), None) for x in following}
+        return {step: twin for step, twin in found.items() if twin}
+
+    @cached_property
     def usage(self) -> tuple[float, ...]:
         """The use of each of the target's resources."""
         nothing = (0,) * len(self.target.machine.resources)
-        costs = [self.target.cost_of(step.definition).usage for step in self.steps]
+        costs = [self.target.cost_of(step.definition).usage for step in self.steps if step not in self.twins]
         return tuple(map(sum, zip(nothing, *costs, strict=True)))
 
     @property
@@ -180,7 +195,7 @@ class Code:
     @cached_property
     def instruction_count(self) -> int:
         """Instructions that cost something."""
-        return sum(map(self._paid_lines, self.steps))
+        return sum(self._paid_lines(step) for step in self.steps if step not in self.twins)
 
     @cached_property
     def depth(self) -> int:

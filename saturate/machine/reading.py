@@ -104,11 +104,12 @@ class _Lane:
         if copy := self._grammar.copy.fullmatch(lines[0]):
             self._held[Register(False, int(copy["d"]))] = self._content(Register(False, int(copy["s"])))
             return 1
-        place, views = self._results(fits[1])
-        if views:
+        groups = ([x for x in fits[1] if bool(x.definition.twin) is is_twin] for is_twin in (False, True))
+        if results := [_contents(place, views) for place, views in map(self._results, groups) if views]:
             self._forget(fits[1])
-            self._held |= _contents(place, views)
-        return int(bool(views))
+        for contents in results:
+            self._held |= contents
+        return int(bool(results))
 
     def _run_sequence(self, lines: Sequence[str], fits: list[Fit]) -> bool:
         """An entry of several lines. They may also be unrelated instructions that only look like it."""

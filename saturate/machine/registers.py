@@ -124,6 +124,7 @@ class _Allocator:
         self._vectors = _File(self._machine.registers, len(code.outputs))
         self._masks = _File(self._machine.masks, 0)
         self._words: dict[Value, tuple[_Word, ...]] = {value: (_Word(),) for value in code.inputs}
+        self._twins = code.twins | {twin: step for step, twin in code.twins.items()}
         self._steps = [step for step in order if self._declare(step)]
         self._outputs = [self._words[value][0] for value in code.outputs]
         for position, word in reversed(list(enumerate(self._outputs))):
@@ -142,7 +143,11 @@ class _Allocator:
             parts = [word for arg in step.use.values() for word in self._words[arg]]
             self._words[step.result] = tuple(parts[k] for k in step.definition.words)
             return False
+        if step.result in self._words:  # its twin came first
+            return False
         words = self._words[step.result] = self._fresh(step.result)
+        if twin := self._twins.get(step):
+            self._words[twin.result] = self._fresh(twin.result)
         if not step.sources and len(words) == 1 and not any(self._target.cost_of(step.definition).usage):
             words[0].loader = step
             return False
@@ -190,10 +195,10 @@ class _Allocator:
                 self._fill(start, kept)
         places[step.result] = [word.register or 0 for word in results]
         for value in step.temporaries:
-            words = self._fresh(value)
+            words = self._words[self._twins[step].result] if step in self._twins else self._fresh(value)
             self._file(words[0]).take(words, read, self._alignment(words))
             places[value] = [word.register or 0 for word in words]
-            scratch += words
+            scratch += (word for word in words if not word.uses)
         self._write(step, places)
         for word in (*dying, *scratch, *(word for word in results if not word.uses)):
             self._file(word).release(word)
@@ -244,7 +249,8 @@ class _Allocator:
         lines = [Line(line, step) for line in text.split("\n")]
         if self._hazards:
             touched = {x: [(self._machine.in_mask(x.type), k) for k in places[x]] for x in places}
-            lines = self._hazards.spaced(lines, touched[step.result], itertools.chain(*touched.values()))
+            written = touched[step.result] + (touched[step.temporaries[0]] if step in self._twins else [])
+            lines = self._hazards.spaced(lines, written, itertools.chain(*touched.values()))
         self._lines += lines
 
     def _deliver(self) -> None:

@@ -21,6 +21,7 @@ from saturate.ir.opcode import Opcode
 from saturate.machine.costs import CostModel, Usage
 from saturate.machine.patterns import Owner, Patterns, Position, Selected, Selector
 from saturate.machine.targets.model import Bank, Definition, OperandKind
+from saturate.machine.targets.target import Target
 from saturate.rules.automaton import State
 from saturate.system.deadline import checkpoint
 
@@ -33,8 +34,14 @@ class InBank:
     bank: Bank
 
 
-type Need = int | InBank | tuple[tuple[int, ...], ...]
-"""A class of the problem: an e-class in its per-lane bank or in another, or one of several sets of those."""
+@dataclass(frozen=True)
+class SharedLine:
+    node: int
+
+
+type Need = int | InBank | tuple[tuple[int, ...], ...] | SharedLine
+"""A class of the problem: an e-class in its per-lane bank or in another, one of several sets of those, or an
+instruction with two results."""
 type Tile = tuple[Selected, ...]
 """An instruction, then its modifiers from the inside out."""
 
@@ -121,6 +128,8 @@ class Tiling:
             elif isinstance(key, tuple):
                 for registers in key:
                     self._add(number, tuple(map(self._class, registers)), self._free, None)
+            elif isinstance(key, SharedLine):
+                continue
             elif key in costs.uniform:
                 self._add(number, (self._class(InBank(key, Bank.SCALAR)),), costs.moving(key), None)
                 if not costs.is_scalar_forced or self._has_floats(key):
@@ -129,7 +138,28 @@ class Tiling:
                 self._add(number, (), self._free, None)
             else:
                 self._cover(number, key)
+        self._join_twins()
         self.problem = extract.Graph(self._nodes, numbers)
+
+    def _join_twins(self) -> None:
+        """A line that gives two results becomes a class, which pays. Each result is then free, given that."""
+        leading = {x.twin for x in self.target.derived(_twins)}
+        lines = {k: tile[0] for k, tile in enumerate(self.tiles) if tile and tile[0].definition in leading}
+        if not lines:
+            return
+        others = {
+            _line_of(match.definition.twin, match): (number, match)
+            for key, number in self.classes.items()
+            if isinstance(key, int)
+            for match in self._matches(Position.WHOLE, key)
+            if match.definition.twin
+        }
+        for node, own in lines.items():
+            if other := others.get(_line_of(own.definition, own)):
+                (number, children, cost), line = self._nodes[node], self._class(SharedLine(node))
+                self._nodes[node] = extract.Node(number, (line,), self._free)
+                self._add(line, tuple(children), tuple(cost), None)
+                self._add(other[0], (line,), self._free, (other[1],))
 
     def _open_nodes(self, eclass: int, op: Opcode) -> Sequence[tuple[int, ...]]:
         return () if eclass in self._opaque else self.graph.operands(eclass, op)
@@ -355,6 +385,14 @@ class Tiling:
                 f"{self.target.name} has no instruction that loads a {self.graph.types[constant]}"
             )
         return min(tiles, key=lambda tile: self.target.cost_of(tile[0].definition).usage)
+
+
+def _twins(target: Target) -> list[Definition]:
+    return [x for x in target.instructions if x.twin]
+
+
+def _line_of(definition: Definition, match: Selected) -> tuple[object, ...]:
+    return definition, *(x if type(x) is int else ~id(x) for x in match.operands)
 
 
 def is_one_node(rows: Sequence[tuple[int, ...]]) -> bool:

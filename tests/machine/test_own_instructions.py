@@ -90,3 +90,26 @@ def test_every_operator_of_the_text_syntax_is_in_python():
     operators = (OPERATORS.keys() & vocabulary().keys()) - has_symbol
     assert len(operators) > 30
     assert {python_names.get(name, name) for name in operators} <= set(sat.__all__)
+
+
+@pytest.mark.parametrize("target", ["rdna3", "rdna4", "cdna3"])
+@pytest.mark.parametrize(
+    ("text", "cost"),
+    [
+        ("def f(a: u32, b: u32, c: u32): return a + b, c + u32(a + b < a)", 2),
+        ("def f(a: u64, b: u64, c: u32): return a + b, c + u32(a + b < b)", 3),
+        ("def f(a: u64, b: u64, c: u64, d: u64): return a + b, c + d + u64(a + b < a)", 4),
+    ],
+)
+def test_a_sum_and_its_carry_are_one_instruction(target, text, cost):
+    result = sat.optimize(sat.parse(text), target)
+    assert (result.cost, result.instruction_count, result.verify().status) == (cost, cost, "proved")
+
+
+def test_a_twin_must_have_the_same_text():
+    with pytest.raises(sat.InputError, match="the other way round"):
+        sat.target("rdna3").extended("""
+@instruction("v_sub_co_u32 {d}, {t0}, {a}, {b}", FULL, temporaries=(bool,), twin=carry_out)
+def wrong(a: source, b: source):
+    return a - b
+""")

@@ -71,6 +71,8 @@ def _values(a: Expr, b: Expr, has: Abilities) -> Iterator[Expr]:
     else:
         yield from ((a & b) + (((a ^ b) >> 1) & LOWS), (a | b) - (((a ^ b) >> 1) & LOWS))
     if has.issuperset(ABILITIES):
+        for name in ("add_u16", "sub_u16"):
+            yield _blend(u32(0x00FF00FF), packed(name, a, b), packed(name, a, b & 0xFF00FF00))
         for lane in ("u16", "i16"):
             least, most = (_on_halves(partial(packed, f"{x}_{lane}"), a, b, False) for x in ("min", "max"))
             yield from (least, most, most - least if lane == "u16" else most)

@@ -80,6 +80,8 @@ class Pairing:
         self.images: dict[Expr, Expr] = {}
         self.words: dict[Expr, Pair] = {}
         """What each packed operation holds."""
+        self.gathered = set[Expr]()
+        """The nodes whose operands must first be brought into one register."""
         if not any(map(is_pairable, nodes := postorder(roots))):
             return
         depths, levels = dict[Expr, int](), defaultdict[int, list[Expr]](list)
@@ -138,3 +140,4 @@ class Pairing:
         packed = make(opcode(PACKED[packed_name(low.op.name, f16)], (u32,) * len(words)), *words)
         self.images[low], self.images[high] = half_of(packed, 0), half_of(packed, 1)
         self.words[packed] = low, high
+        self.gathered.update((low, high) if any(map(packed_in, words)) else ())

@@ -110,7 +110,7 @@ class HalfPairs(_OnLanes):
         pairing = Pairing(roots, outputs)
         paired = [node for node in nodes if is_pairable(node) or packed_in(node)] if pairing.words else []
         yield from ((word_of(*halves), word) for word, halves in pairing.words.items())
-        yield from ((node, pairing.images[node]) for node in paired)
+        yield from ((node, pairing.images[node]) for node in paired if node not in pairing.gathered)
         for word in filter(packed_in, postorder([pairing.images[node] for node in paired], self._seen)):
             packer.explore(word)
 

@@ -15,4 +15,4 @@ class Breadth(NamedTuple):
     goals: int
     """Last instructions below which two more are searched for."""
     largest: int
-    """An instruction whose meaning has more operators is only tried alone."""
+    """An instruction whose meaning has more operators, on several operands, is only tried alone."""

@@ -60,7 +60,8 @@ class Enumeration:
     def _fitting(self, length: int, goal: Wanted | None = None) -> list[Operation]:
         """The operations that can be part of a sequence of that length, or end one that meets a goal."""
         most = self._breadth.largest if length > 1 else np.inf
-        usable = (x for x in self._all if x.size <= most and (not goal or x.is_bool == goal.is_bool))
+        small = (x for x in self._all if x.size <= most or len(x.holes) == 1)
+        usable = (x for x in small if not goal or x.is_bool == goal.is_bool)
         room = self._room(more=length - 1)
         return [x for x in usable if all(map(float.__le__, x.usage, room))]
 

@@ -125,7 +125,21 @@ class Samples:
         own = [bits for bits in dict.fromkeys(own) if bits not in (0, 1)]
         shown = [x for x in dict.fromkeys(self._shown()) if x & u32.mask not in (0, 1, u32.mask, *own[:2])]
         near = [x for row in zip_longest(*map(_neighbours, own)) for x in row]
-        ranked = [0, 1, *own[:2], u32.mask, *shown[:2], *own[2:4], 31, 1 << 31, *shown[2:], *near, *own]
+        above = [32 - self._question.demanded.bit_length()]  # the shift that brings the top lane down
+        ranked = [
+            0,
+            1,
+            *above,
+            *own[:2],
+            u32.mask,
+            *shown[:2],
+            *own[2:4],
+            31,
+            1 << 31,
+            *shown[2:],
+            *near,
+            *own,
+        ]
         ranked += [*range(33), *(x for k in range(32) for x in (1 << k, (1 << k) - 1, -(1 << k)))]
         return [number(x, u32) for x in islice(dict.fromkeys(x & u32.mask for x in ranked), most)]
 

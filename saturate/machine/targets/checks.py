@@ -59,7 +59,16 @@ def check_setting(name: str, value: object) -> None:
             raise RuleError(f"{name} is written with {listed}, and no other hole; not as {value!r}")
 
 
+def _is_twin_of(definition: Definition, other: object) -> bool:
+    swapped = "{t0}".join(part.replace("{t0}", "{d}") for part in definition.syntax.text.split("{d}"))
+    if not isinstance(other, Definition) or "\n" in swapped:
+        return False
+    return other.syntax.text == swapped and definition.temporaries == (other.type,)
+
+
 def check_definition(definition: Definition) -> None:
+    if definition.twin is not None and not _is_twin_of(definition, definition.twin):
+        raise RuleError("a `twin` is an instruction of one line that has {d} and {t0} the other way round")
     name, parameters = definition.name, definition.parameters
     is_register = [not (parameter.kind or parameter.is_constant) for parameter in parameters]
     if len(definition.positions) < len(parameters):

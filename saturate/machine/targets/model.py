@@ -102,6 +102,8 @@ class Definition:
     part: str | None = None
     """The half of the destination that a modifier has the instruction write."""
     temporaries: tuple[DType, ...] = ()
+    twin: Definition | None = None
+    """The entry with the same text, whose result is this one's temporary and the other way round."""
     words: tuple[int, ...] = ()
     """For each word of an alias, its position among the words of the operands."""
     licences: frozenset[str] = frozenset()

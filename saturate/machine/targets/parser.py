@@ -65,6 +65,7 @@ def _instruction(
     cpp: str = "",
     scalar: bool = False,
     llvm: str = "",
+    twin: Definition | None = None,
 ) -> Header:
     if not isinstance(cost, Cost):
         raise RuleError("an instruction's cost is written cost(amount, ..., source='where it comes from')")
@@ -75,6 +76,7 @@ def _instruction(
     if not _is_tuple_of(needs, str) or not set(needs) <= set(LICENCES):
         raise RuleError("`needs` must be a tuple of licences")
     traits = {
+        "twin": twin,
         "modifiers": modifiers,
         "needs_modifier": needs_modifier,
         "temporaries": temporaries,
