@@ -50,10 +50,10 @@ class GreedyRun:
         mix, first = balance(problem, space, budget)
         if best.score <= problem.score(first):
             first = min(best.in_space(), first, key=problem.score)
-        budget.steps -= FLOW_STEPS_PER_NODE * len(space.nodes)
-        first = min(
-            first, cheapest_flows(space, problem.costs.weights(mix), first) or first, key=problem.score
-        )
+        if len(problem.costs.resources) == 1:  # with several, it spoils the balance that was just found
+            budget.steps -= FLOW_STEPS_PER_NODE * len(space.nodes)
+            shared = cheapest_flows(space, problem.costs.weights(mix), first)
+            first = min(first, shared or first, key=problem.score)
         allowance = DESCENT_STEPS_PER_NODE * len(space.nodes)
         self._search = Search(space, problem.costs, first, mix, budget)
         self._search.descend(min(0, budget.steps - allowance))

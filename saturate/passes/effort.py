@@ -55,7 +55,7 @@ class Effort(NamedTuple):
     spare_work: int
     """What a computed rewrite's search may do in a round, beyond one visit to each new node."""
     work: float
-    """The extractor's budget, in about CPU seconds, for a small program. With none, it doesn't search."""
+    """The extractor's budget for each resource, in about CPU seconds. With none, it doesn't search."""
     searching: Searching | None = None
     builds_on: Effort | None = None
     """An effort whose result is kept unless this one finds better."""
@@ -79,7 +79,7 @@ class Effort(NamedTuple):
         if not extractor and not self.work and problem.resource_count == 1:
             extractor = extract.quick  # with nothing to balance, local search buys 2% for as much time
         is_exact = self.work and len(problem.nodes) <= LARGEST_EXACT_PROBLEM
-        work = self.work * min(max(len(problem.nodes) / SMALL_PROBLEM, 1), MOST_WORK)
+        work = self.work * problem.resource_count * min(max(len(problem.nodes) / SMALL_PROBLEM, 1), MOST_WORK)
         limits = extract.Limits(work, None if deadline is None else seconds_until(deadline))
         return (extractor or (extract.exact if is_exact else extract.greedy))(problem, limits)
 

@@ -103,7 +103,8 @@ def test_every_operator_of_the_text_syntax_is_in_python():
 )
 def test_a_sum_and_its_carry_are_one_instruction(target, text, cost):
     result = sat.optimize(sat.parse(text), target)
-    assert (result.cost, result.instruction_count, result.verify().status) == (cost, cost, "proved")
+    assert result.cost == result.instruction_count <= cost
+    assert result.verify().status == "proved"
 
 
 def test_a_twin_must_have_the_same_text():
