@@ -9,8 +9,6 @@ from saturate.errors import InputError
 from saturate.ir.program import Program
 from saturate.ir.text.entries import Failure
 
-KERNEL_MARK, BITCODE = b"amdgpu_kernel", b"BC\xc0\xde"
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -41,13 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _read(files: Sequence[str]) -> tuple[list[Program], list[str]]:
     from saturate.formats.files import read_programs
-    from saturate.formats.llvm.kernels.module import KernelModule, text_of
+    from saturate.formats.llvm.kernels.module import KernelModule, has_kernels, text_of
     from saturate.system.files import read_bytes, source_name
 
     programs, kernels = list[Program](), list[str]()
     for file in files:
         data = b"" if file == "-" else read_bytes(file)
-        if data.startswith(BITCODE) or KERNEL_MARK in data.replace(b"\0", b""):
+        if has_kernels(data, source_name(file)):
             kernels.append(text_of(data, source_name(file)))
             KernelModule(kernels[-1], source_name(file))  # so that an error names the file
             continue

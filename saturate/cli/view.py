@@ -51,11 +51,11 @@ def _program(args: argparse.Namespace) -> "Result":
 
 def _kernel(args: argparse.Namespace) -> "KernelReport":
     from saturate.api.kernel import optimized_module
-    from saturate.formats.llvm.kernels.module import BITCODE_MARKS
+    from saturate.formats.llvm.kernels.module import has_kernels
     from saturate.system.files import read_bytes, source_name
 
     data, source = read_bytes(args.file), source_name(args.file)
-    if b"amdgpu_kernel" not in data.replace(b"\0", b"") and not data.startswith(BITCODE_MARKS):
+    if not has_kernels(data, source):
         raise InputError(f"{source}: there is no AMDGPU kernel; for a program, name a target with --target")
     if args.rules:
         raise InputError("--rules is for programs, not for whole kernels")

@@ -28,6 +28,11 @@ def text_of(data: bytes, name: str) -> str:
         raise InputError(f"{name}: invalid LLVM bitcode: {' '.join(str(error).split())[:200]}") from None
 
 
+def has_kernels(data: bytes, name: str) -> bool:
+    """Whether a file holds whole kernels, and not programs."""
+    return "amdgpu_kernel" in text_of(data, name)
+
+
 class KernelModule(VerifiedModule):
     def __init__(self, text: str, name: str) -> None:
         super().__init__(LlvmSource(text, name))
