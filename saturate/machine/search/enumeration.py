@@ -107,8 +107,9 @@ class Enumeration:
         """Where the one operand that would do is the same in all lanes."""
         for contexts in (x.viable(self.bank, self._goal) for x in exact if not x.takes_bool):
             needs = contexts.needs
-            for k in () if needs is None else np.flatnonzero((needs == needs[0]).all(axis=0))[:MOST_HITS]:
-                yield contexts.term(self.bank, k, number(int(needs[0, k]), u32))  # type: ignore[index]
+            if needs is not None:
+                for k in np.flatnonzero((needs == needs[0]).all(axis=0))[:MOST_HITS].tolist():
+                    yield contexts.term(self.bank, k, number(int(needs[0, k]), u32))
 
     # Two
 
