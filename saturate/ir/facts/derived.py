@@ -18,6 +18,8 @@ def _body(op: Opcode) -> tuple[list[Expr], list[Expr]]:
 
 
 def _through_definition(op: Opcode, *operands: Facts) -> Any:
+    if op.operator.unspecified and any(getattr(x, "may_be_nan", False) for x in operands):
+        return anything(op.type)
     parameters, nodes = _body(op)
     known = dict(zip(parameters, operands, strict=True))
     for node in nodes:

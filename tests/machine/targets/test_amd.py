@@ -122,7 +122,7 @@ def check_hazards(lines):
         if mnemonic == "s_nop":
             now += int(first) + 1
             continue
-        carry = rest.pop(0) if rest[0] == "vcc" else ""
+        carry = rest.pop(0) if "_co_" in mnemonic else ""
         if mnemonic.startswith("v_"):
             assert all(ready.get(x, 0) <= now for x in registers(" ".join(rest))), lines
         now += 1
@@ -146,6 +146,7 @@ def test_explored_listings_assemble_and_equal_their_programs(name, monkeypatch):
     programs += [
         x for part in ("idioms", "traps", "kernels") for x in read_programs(CORPUS / f"{part}.jsonl")
     ]
+    programs.append(sat.parse("def f(a: u64, b: u64, c: u32, d: u32): return c ^ d ^ u32(a + b < b), a + b"))
     check_listings(name, programs, "default", monkeypatch)
 
 
