@@ -1,5 +1,6 @@
 """Finds the ways to compute the lanes of a word together: from their tables, or from their operators."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -29,6 +30,8 @@ from saturate.ir.types import DType, bool_, f32, i32, u16, u32
 from saturate.system.deadline import checkpoint
 
 MOST_WORDS, MOST_CONSTANTS, MOST_SHAPES = 30, 12, 2
+WORDS_IN_HASTE = 8
+"""In a whole run at the lowest effort."""
 BITWISE = ("and", "or", "xor", "not")
 WRAPPING = ("add", "sub", "mul", "neg")
 """With those of `BITWISE`, the low bits of their results need only the low bits of their operands."""
@@ -58,6 +61,7 @@ class Packer:
         self._moved: dict[Expr, Expr] = {}
         self._done: set[Expr] = set()
         self._words_left = MOST_WORDS
+        self._tables_left = math.inf if context.breadth else WORDS_IN_HASTE
 
     def moved(self, word: Expr) -> Expr:
         """The shortest shape of a word that only moves bits about."""
@@ -89,7 +93,8 @@ class Packer:
             return
         checkpoint()
         self._done.add(word)
-        if not self.provenance.only_moves(word):
+        if not self.provenance.only_moves(word) and self._tables_left > 0:
+            self._tables_left -= 1
             ways = list(self._by_tables(word, self._deep)) or list(self._by_tables(word, self.dependences))
             for width in (16,) if ways else (16, 8):
                 ways += self._by_operator([_plainer(x, width) for x in lanes_in(word, width)], depth)
