@@ -11,6 +11,7 @@ from saturate.algebra.lanes.fields import Dependences, Field, LaneTable
 from saturate.algebra.lanes.lookups import as_halves, looked_up, scaled_byte
 from saturate.algebra.lanes.saturating import saturated_bytes
 from saturate.algebra.lanes.selectors import cases_of, selectors, source_numbers
+from saturate.algebra.prices import LOGIC
 from saturate.algebra.provenance import BitProvenance
 from saturate.algebra.words import (
     lane_of,
@@ -32,9 +33,8 @@ from saturate.system.deadline import checkpoint
 MOST_WORDS, MOST_CONSTANTS, MOST_SHAPES = 30, 12, 2
 WORDS_IN_HASTE = 8
 """In a whole run at the lowest effort."""
-BITWISE = ("and", "or", "xor", "not")
 WRAPPING = ("add", "sub", "mul", "neg")
-"""With those of `BITWISE`, the low bits of their results need only the low bits of their operands."""
+"""With those of `LOGIC`, the low bits of their results need only the low bits of their operands."""
 COMPARISONS = ("eq", "ne", "lt", "le")
 
 
@@ -225,9 +225,9 @@ class Packer:
         is_uniform = len(set(columns[-1])) == 1
         amount = columns[-1][0].bits if is_uniform and name in ("shl", "shr") else None
         fits = all(fit(x, width) for x in (lanes, *columns))
-        if name in BITWISE and _spreads(first):
+        if name in LOGIC and _spreads(first):
             return
-        if name in BITWISE or (name in ("add", "sub") and fits):
+        if name in LOGIC or (name in ("add", "sub") and fits):
             yield make(first.op, *words())
         elif name == "select":
             mask, yes, no = self.mask(columns[0], depth), *(self.word(x, depth) for x in columns[1:])
@@ -292,7 +292,7 @@ class Packer:
         if not first.args or any(x.op is not first.op for x in conditions):
             return None
         columns = _columns(conditions)
-        if first.op.name in BITWISE:
+        if first.op.name in LOGIC:
             masks = [x for column in columns if (x := self.mask(column, depth + 1)) is not None]
             return build(first.op.name, u32, *masks) if len(masks) == len(columns) else None
         if first.op.name not in COMPARISONS or first.op.operands[0].signless is not u32:
