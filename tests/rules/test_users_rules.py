@@ -53,21 +53,27 @@ def undecided(monkeypatch):
     monkeypatch.setattr("saturate.rules.checking.USER_RULE_SECONDS", 1e-6)
 
 
-def test_a_false_rule_gives_no_wrong_listing(undecided):
+@pytest.fixture
+def brief_proof(monkeypatch):
+    """Unlike a time limit, this leaves the search whole on a busy machine."""
+    monkeypatch.setattr("saturate.passes.vetting.PROOF_SECONDS", 0.7)
+
+
+def test_a_false_rule_gives_no_wrong_listing(undecided, brief_proof):
     rules = ["default", quietly(sat.rules_from_text, FALSE_RULE, "false")]
     with pytest.warns(UserWarning, match=r"unproved rule needle .* uses no unproved rule"):
-        result = sat.optimize(needle(), rules=rules, time_limit=3)
+        result = sat.optimize(needle(), rules=rules)
     assert result.asm == sat.optimize(needle()).asm
 
 
-def test_a_false_rule_gives_no_wrong_simplification(undecided):
+def test_a_false_rule_gives_no_wrong_simplification(undecided, brief_proof):
     rules = ["default", quietly(sat.rules_from_text, f"x = var(u32)\nneedle: {NEEDLE} = x // 641", "false")]
     with pytest.warns(UserWarning, match="unproved rule needle"):
-        simpler = sat.simplify(needle(), rules=rules, time_limit=3)
+        simpler = sat.simplify(needle(), rules=rules)
     assert simpler.evaluate(x=AT_NEEDLE) == needle().evaluate(x=AT_NEEDLE)
 
 
-def test_a_false_selection_gives_no_wrong_listing(undecided):
+def test_a_false_selection_gives_no_wrong_listing(undecided, brief_proof):
     text = """
 @instruction("v_by_641 {d}, {a}", cost(1))
 def by_641(a: u32):
@@ -79,7 +85,7 @@ needle: select(x * 3 == 0x12345677, 0, mulhi(x, 6700417)) = by_641(x)
     target = quietly(sat.target("rdna3").extended, text)
     program = sat.select(x * 3 == 0x12345677, 0, sat.mulhi(x, 6700417))
     with pytest.warns(UserWarning, match="unproved rule needle"):
-        result = sat.optimize(program, target, time_limit=3)
+        result = sat.optimize(program, target)
     assert "v_cndmask" in result.asm
 
 

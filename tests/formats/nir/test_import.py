@@ -236,7 +236,8 @@ def test_an_imported_rule_lowers_the_optimizers_cost():
     assert cost == sat.optimize((x + y) * x).cost < sat.optimize(program, rules="algebraic").cost
 
 
-def test_no_result_rests_on_an_imported_rule_that_is_only_tested():
+def test_no_result_rests_on_an_imported_rule_that_is_only_tested(monkeypatch):
+    monkeypatch.setattr("saturate.passes.vetting.PROOF_SECONDS", 0.7)
     search = (
         "iadd",
         ("imul", ("iand", "a", "b"), ("ior", "a", "b")),
@@ -245,7 +246,7 @@ def test_no_result_rests_on_an_imported_rule_that_is_only_tested():
     imported = rules_from_nir([(search, ("imul", "a@32", "b"))], seconds_per_rule=0.1)
     program = (x & y) * (x | y) + (x & ~y) * (~x & y)
     with pytest.warns(UserWarning, match="unproved rule nir_0_iadd"):
-        result = sat.optimize(program, target="agx", rules=["default", imported], time_limit=4)
+        result = sat.optimize(program, target="agx", rules=["default", imported])
     assert result.cost == sat.optimize(program, target="agx").cost > sat.optimize(x * y, target="agx").cost
 
 
