@@ -59,6 +59,7 @@ class Operator:
 
 OPERATORS: dict[str, Operator] = {}
 DIVISIONS = ("div", "rem", "floordiv", "mod")
+COMPARISONS = ("eq", "ne", "lt", "le")
 
 
 def operator(name: object) -> Operator:

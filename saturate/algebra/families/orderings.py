@@ -13,11 +13,11 @@ from saturate.algebra.prices import LOGIC
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, generated, postorder, substitute
 from saturate.ir.numerics import Array
+from saturate.ir.operators import COMPARISONS
 from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_, i32, u32
 
 MOST_VALUES = 3
-COMPARISONS = ("eq", "ne", "lt", "le")
 
 
 def _belongs(node: Expr) -> bool:

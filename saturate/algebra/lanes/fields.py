@@ -82,6 +82,8 @@ class Dependences:
         if not args or len(args) < len(node.args) or node.op.is_opaque or node.op.operator.approximate:
             return None
         first, is_signed, amount = args[0], node.op.operands[0].is_signed, node.args[-1].bits
+        if name == "permute" and amount is None:  # the lanes of a lookup are no simpler for its index
+            return None
         if name == "bitcast" or (name == "cast" and node.type.is_integer and node.args[0].type.is_integer):
             return (*first, *[first[-1] * is_signed] * bits)[:bits]
         if name in ("shl", "shr") and amount is not None:

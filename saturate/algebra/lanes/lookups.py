@@ -60,14 +60,25 @@ def looked_up(table: Array, indices: Expr, width: int, has: Has) -> Iterator[Exp
 
 def _permuted(table: Array, indices: Expr) -> Expr:
     if len(table) <= 8:
-        entries = int.from_bytes(table.astype(np.uint8).tobytes(), "little")
-        return build("permute", u32, entries >> 32, entries, masked(indices, repeated(len(table) - 1)))
-    lower, [difference, *others] = _permuted(table[:8], indices), set((table[:8] ^ table[8:]).tolist())
+        return _picked(table, masked(indices, repeated(len(table) - 1)))
+    difference, *others = set((table[:8] ^ table[8:]).tolist())
     if not others and difference.bit_count() == 1:  # as for a sign
         bit = masked(shifted(indices, difference.bit_length() - 4), repeated(difference))
-        return build("xor" if (table[:8] & difference).any() else "or", u32, bit, lower)
-    sides = build("or", u32, masked(shifted(indices, -1), repeated(4)), 0x03020100)
-    return build("permute", u32, _permuted(table[8:], indices), lower, sides)
+        return build(
+            "xor" if (table[:8] & difference).any() else "or", u32, bit, _permuted(table[:8], indices)
+        )
+    # The other half's selectors give signs, 0 or 0xFF, which the entries make up for. No sign needs itself.
+    halves = table.reshape(2, 8).astype(np.uint8)
+    for _ in range(4):
+        strays = np.hstack([(halves[::-1, 1::2] >> 7) * 0xFF, [[0, 0xFF, 0xFF, 0xFF]] * 2])
+        halves = (table.reshape(2, 8) ^ strays).astype(np.uint8)
+    clean = masked(indices, repeated(15))
+    return build("xor", u32, _picked(halves[0], clean), _picked(halves[1], _xored(clean, repeated(8))))
+
+
+def _picked(table: Array, selectors: Expr) -> Expr:
+    entries = int.from_bytes(table.astype(np.uint8).tobytes(), "little")
+    return build("permute", u32, entries >> 32, entries, selectors)
 
 
 def scaled_byte(table: Array, field: Expr, start: int) -> tuple[Expr, int] | None:

@@ -26,6 +26,7 @@ from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, generated, make, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.numerics import Array
+from saturate.ir.operators import COMPARISONS
 from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_, f32, i32, u16, u32
 from saturate.system.deadline import checkpoint
@@ -35,7 +36,6 @@ WORDS_IN_HASTE = 8
 """In a whole run at the lowest effort."""
 WRAPPING = ("add", "sub", "mul", "neg")
 """With those of `LOGIC`, the low bits of their results need only the low bits of their operands."""
-COMPARISONS = ("eq", "ne", "lt", "le")
 
 
 def _size(node: Expr) -> int:

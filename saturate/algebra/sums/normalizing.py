@@ -7,13 +7,13 @@ from saturate.algebra.sums.divisions import DivisionForms
 from saturate.algebra.sums.forms import Form
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import anything, bits_known
+from saturate.ir.operators import COMPARISONS
 from saturate.ir.signless import number, with_ordered_args
 from saturate.ir.types import bool_, u32
 from saturate.system.deadline import checkpoint
 
 PLAINLY_BETTER = 0.75
 """A normal form replaces the original if it costs at most this share of it; else both are kept."""
-COMPARISONS = ("lt", "le", "eq", "ne")
 
 
 class LinearForm(Computed):

@@ -1,12 +1,17 @@
 """A verified LLVM module: its syntax tree, and what the importer looks up in it."""
 
+from contextlib import suppress
+
 from saturate.errors import UnsupportedError
+from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.layout import TypeSizer
 from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.entities import parse_module
 
 _PRIVATE_LINKAGES = {"internal", "private", "linkonce", "linkonce_odr", "available_externally"}
+_REPLACEABLE = {"externally_initialized", "weak", "linkonce"}
+"""The host or the linker may give such a constant another value."""
 
 
 class VerifiedModule:
@@ -37,9 +42,19 @@ class VerifiedModule:
 
     def constant_value(self, name: str) -> tree.LlvmValue | None:
         """What a global holds, if that is given here and can't change."""
-        match self.tree.by_name[name]:
+        match self.tree.by_name.get(name):
             case tree.LlvmGlobal(keywords=keywords, initializer=initializer) if "constant" in keywords:
-                return None if "externally_initialized" in keywords else initializer
+                return initializer if _REPLACEABLE.isdisjoint(keywords) else None
+        return None
+
+    def small_table(self, name: str) -> bytes | None:
+        """The bytes of a constant global of at most 16 words."""
+        with suppress(UnsupportedError):
+            if (value := self.constant_value(name)) and (type_ := self.sized(value.type)).size <= 64:
+                contents = bytearray(type_.size)
+                for (offset, scalar), x in zip(type_.scalars, constant(type_, value), strict=True):
+                    contents[offset : offset + scalar.size] = (x.bits or 0).to_bytes(scalar.size, "little")
+                return bytes(contents)
         return None
 
     def error_bound(self, instruction: tree.LlvmInstruction) -> tree.FloatConstant | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from saturate.ir.evaluate import value_of
 from saturate.ir.expr import Expr, postorder
-from saturate.ir.kernel.skeleton import END, Kernel
+from saturate.ir.kernel.skeleton import END, USUALLY, Kernel
 from saturate.ir.numerics import Array
 from saturate.ir.sampling import bounds
 
@@ -28,7 +28,8 @@ def repeats(kernel: Kernel, usual_trips: int = USUAL_TRIPS) -> dict[str, int]:
 def chances(kernel: Kernel) -> dict[str, float]:
     """By block, the share of waves in which some lane gets there.
 
-    Guards that depend only on ids are run on a sample of waves. Others let all through.
+    Guards that depend only on ids are run on a sample of waves. Others let all through, but for the careful
+    way of a branch that is marked `USUALLY`.
     """
     flow, conditions = kernel.flow, [x.exit.condition for x in kernel.blocks.values()]
     values = _sampled_ids(kernel)
@@ -41,7 +42,8 @@ def chances(kernel: Kernel) -> dict[str, float]:
         exit_ = kernel.blocks[label].exit
         is_known = exit_.condition in values and all(flow.rank[x] > flow.rank[label] for x in exit_.targets)
         has_ended = any(effect.name == END for effect in kernel.blocks[label].effects)
-        for position, target in enumerate(() if has_ended else exit_.targets):
+        targets = exit_.targets[:1] if exit_.attachments == USUALLY else exit_.targets
+        for position, target in enumerate(() if has_ended else targets):
             taken = values[exit_.condition] != position if is_known and exit_.condition is not None else True
             active[target] = active[target] | active[label] & taken
     return {

@@ -24,6 +24,8 @@ INDEX_TYPES = {0: u64, GLOBAL: u64, SHARED: u32, CONSTANT: u64, 5: u32}
 """The type of an offset, in the spaces whose pointers are plain addresses."""
 END = "amdgcn.endpgm"
 """The intrinsic that ends a wave."""
+USUALLY = ', !prof !{!"branch_weights", i32 4096, i32 1}'
+"""The attachment of a branch whose second target is only for values that hardly ever occur."""
 IDS = tuple(f"amdgcn.{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz")
 
 
@@ -286,6 +288,10 @@ class Kernel:
     """By the label of a loop's header, how often the loop runs, where that is fixed."""
     fast_loops: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     """By a loop's header, that of the loop which makes most of its trips, and how many at once."""
+    tables: Mapping[Expr, bytes] = field(default_factory=dict)
+    """By handle, the contents of the small constant arrays that it reads."""
+    unaliased: frozenset[Expr] = frozenset()
+    """The handles of its `noalias` arguments."""
 
     @cached_property
     def flow(self) -> Flow:
@@ -315,6 +321,16 @@ class Kernel:
         """For each leaf, the block that defines it. They are in the order of their definitions."""
         homes = {part: self.entry for value in self.arguments.values() for part in value.parts}
         return homes | {leaf: label for label in self.flow.order for leaf in self.blocks[label].leaves}
+
+    def are_apart(self, first: KernelValue, second: KernelValue) -> bool:
+        """Whether no byte that is written through one of these pointers is reached through the other."""
+        bases, spaces = {first.parts[0], second.parts[0]}, {first.space, second.space}
+        arguments = {value.parts[0] for value in self.arguments.values()}
+        return (
+            spaces in ({GLOBAL, SHARED}, {CONSTANT, SHARED})
+            or not bases.isdisjoint(self.tables)
+            or (len(bases & arguments) == 2 and not bases.isdisjoint(self.unaliased))
+        )
 
     def with_blocks(self, changed: Mapping[str, Block]) -> Kernel:
         return replace(self, blocks={**self.blocks, **changed})

@@ -6,12 +6,11 @@ from saturate.errors import TypingError
 from saturate.ir import types
 from saturate.ir.expr import Expr, apply, cast, postorder, with_args
 from saturate.ir.lanes import lane_variables, scalarized
+from saturate.ir.operators import COMPARISONS
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.types import DType
 from saturate.passes.dtypes.addresses import Addresses, index_of, with_index
 from saturate.passes.dtypes.moving import Mover
-
-COMPARISONS = ("eq", "ne", "lt", "le")
 
 
 def normalize_indices(program: ProgramLike, dtype: DType | str) -> Program:

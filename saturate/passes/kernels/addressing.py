@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import groupby
 
 from saturate.algebra.sums.forms import Form, Forms, are_disjoint, form
-from saturate.ir.expr import Expr, postorder, substitute, variables
+from saturate.ir.expr import Expr, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
 from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, Phi, handle
 from saturate.ir.signless import build, convert, number
@@ -31,11 +31,6 @@ class Offsets(Forms):
         if node.op.name in ("or", "xor") and are_disjoint(*node.args):
             return self.of[node.args[0]].plus(self.of[node.args[1]]).wrapped(node.type)
         return self.linear(node)
-
-    def form(self, offset: Expr) -> Form:
-        for node in postorder([offset], self.of):
-            self.of[node] = self.read(node) if node.type.is_integer else Form()
-        return self.of[offset]
 
     def span(self, sum_: Form) -> int:
         low, high = self.interval(sum_)
@@ -61,7 +56,7 @@ class _Addressing:
         """By base, the lowest offset that intervals allow, if it is negative."""
         for _, effect in kernel.effects():
             if effect.is_access and effect.pointer.space in (GLOBAL, CONSTANT):
-                sum_ = self._offsets.form(effect.pointer.parts[1])
+                sum_ = self._offsets.read_all(effect.pointer.parts[1])
                 self._constants[part := self._narrow_part(sum_)].add(sum_.constant)
                 base, least = effect.pointer.parts[0], self._offsets.interval(part)[0] + sum_.constant
                 self._biases[base] = min(self._biases[base], least)
@@ -99,7 +94,7 @@ class _Addressing:
                 [value] = substitute([moving], {counter: phi.value_from(source)})
                 incoming[source] = pointer._replace(parts=(*pointer.parts[:-1], value))
                 if source in loop.blocks:
-                    if (step := offsets.form(value).plus(groups[-1], -1)).terms:
+                    if (step := offsets.read_all(value).plus(groups[-1], -1)).terms:
                         return None
                     self.claims.append(Claim(value, build("add", u64, moving, step.constant)))
                     incoming[source] = pointer._replace(parts=(own, number(step.constant, u64)))
@@ -129,7 +124,7 @@ class _Addressing:
             yield effect
             return
         (base, offset), offsets = effect.pointer.parts, self._offsets
-        sum_, type_ = offsets.form(offset), offset.type.unsigned
+        sum_, type_ = offsets.read_all(offset), offset.type.unsigned
         parts: tuple[Expr, ...]
         if type_ is u32:
             parts = offsets.write(Form(sum_.terms), u32), number(sum_.constant, u32)

@@ -33,7 +33,7 @@ def can_be_guarded(effect: Effect, offsets: Offsets, uniform: Uniformity) -> boo
     if not effect.is_access or effect.pointer.space != GLOBAL or "!nontemporal" in effect.text[0]:
         return False
     (base, offset), data = effect.pointer.parts, effect.data
-    low, high = offsets.interval(sum_ := offsets.form(offset))
+    low, high = offsets.interval(sum_ := offsets.read_all(offset))
     is_whole = not data.parts[1:] or data.parts[0].type.bits >= 32
     fits = (
         high - low < RECORDS - 4 * LARGEST_CONSTANT and max(abs(low), abs(sum_.constant)) < LARGEST_CONSTANT
@@ -67,7 +67,7 @@ class _Buffers:
 
     def _split(self, offset: Expr) -> tuple[Form, int]:
         """A part that is never negative, and a constant."""
-        sum_ = self._offsets.form(offset)
+        sum_ = self._offsets.read_all(offset)
         bias = max(-self._offsets.interval(Form(sum_.terms))[0], 0)
         return Form(sum_.terms, bias), sum_.constant - bias
 
@@ -103,7 +103,7 @@ class _Buffers:
         """`select(g, x + 16, far)` as `select(g, x, far) + 16`, so that neighbours share the select."""
         [offset], records = effect.operands[position].parts, self._records.get(effect.uses[-4])
         guard, inside, far = offset.args if offset.op.name == "select" else (None, offset, None)
-        sum_ = self._offsets.form(inside)
+        sum_ = self._offsets.read_all(inside)
         low, high = self._offsets.interval(part := Form(sum_.terms))
         if not (sum_.terms and low >= 0 and sum_.constant > 0 and high + sum_.constant < RECORDS):
             return effect

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 from saturate.algebra.words import half_of
+from saturate.formats.llvm.kernels.spelling import NARROWING
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.kernel.skeleton import Kernel, Note
@@ -14,6 +16,7 @@ from saturate.passes.kernels.steps import Claim, Edit, Log
 from saturate.rules.rule import LICENCES
 
 ARITHMETIC = ("add", "sub", "mul", "fma", "approx_div", "lt", "le", "eq", "ne", "min", "max")
+MERGES = frozenset({"merges"})
 
 
 def _flags(kernel: Kernel, node: Expr) -> frozenset[str]:
@@ -68,7 +71,14 @@ def contracted(kernel: Kernel, granted: frozenset[str], log: Log) -> Kernel:
         log.append(Edit("contract", f"fused {counted(count, 'float sum')}", caveat=caveat))
     if any(node.op.name == "approx_div" for node in nodes):
         log.append(Edit("reciprocal", "", caveat="`fdiv afn` is taken to mean a * rcp(b), as llc makes it"))
-    return kernel.mapped(images)
+    return _with_fused_narrowings(kernel.mapped(images))
+
+
+def _with_fused_narrowings(kernel: Kernel) -> Kernel:
+    """Notes the narrowings that llc merges with their product. No other may end up so."""
+    fused = (x for x in kernel.notes if x.op is NARROWING and x.args[0].op.name in ("mul", "fma"))
+    marked = {x: kernel.notes[x]._replace(flags=MERGES) for x in fused}
+    return replace(kernel, notes={**kernel.notes, **marked})
 
 
 def without_subnormal_factors(kernel: Kernel, log: Log) -> Kernel:

@@ -34,7 +34,7 @@ class _Member(NamedTuple):
 def merged(kernel: Kernel, log: Log) -> Kernel:
     merging, offsets = _Merging(kernel), Offsets()
     for block in kernel.blocks.values():
-        for group in _groups(block.effects, offsets):
+        for group in _groups(kernel, block.effects, offsets):
             for run in _runs(group):
                 merging.merge(run, group)
     if not merging.changed:
@@ -45,11 +45,17 @@ def merged(kernel: Kernel, log: Log) -> Kernel:
     )
 
 
-def _groups(effects: tuple[Effect, ...], offsets: Offsets) -> Iterator[list[_Member]]:
-    """Loads with no write among them, and stores with no other access among them, in program order."""
+def _conflict(kernel: Kernel, access: Effect, later: Effect) -> bool:
+    if later.is_pure or (later.is_access and kernel.are_apart(access.pointer, later.pointer)):
+        return False
+    return later.writes or access.writes
+
+
+def _groups(kernel: Kernel, effects: tuple[Effect, ...], offsets: Offsets) -> Iterator[list[_Member]]:
+    """Like accesses with no conflicting one among them, in program order."""
     groups = defaultdict[tuple[object, ...], list[_Member]](list)
     for effect in effects:
-        key, sum_ = None, offsets.form(effect.pointer.parts[1]) if effect.is_access else None
+        key, sum_ = None, offsets.read_all(effect.pointer.parts[1]) if effect.is_access else None
         if (
             sum_
             and effect.pointer.space in (GLOBAL, SHARED, CONSTANT)
@@ -61,9 +67,7 @@ def _groups(effects: tuple[Effect, ...], offsets: Offsets) -> Iterator[list[_Mem
                 sum_.terms,
                 effect.guard is None or -effect.guard.serial,
             )
-        for other in [
-            x for x in groups if x != key and not effect.is_pure and (effect.writes or x[0] == "store")
-        ]:
+        for other in [k for k, x in groups.items() if k != key and _conflict(kernel, x[0].effect, effect)]:
             yield groups.pop(other)
         if key and sum_ and not any(leaf.range for leaf in effect.results):
             groups[key].append(_Member(sum_.constant, effect))

@@ -22,17 +22,29 @@ def _rewriter(rulebook: Rulebook) -> GreedyRewriter:
     return GreedyRewriter([x for x in rulebook.rewrites("lower") if x.name in RULES])
 
 
+def exact_meaning(effect: Effect) -> Expr | None:
+    """That of a correctly rounded `fdiv` or `sqrt` on f32."""
+    is_loose = any(word in text for text in effect.text for word in ("!fpmath", " afn ", " fast "))
+    if effect.name not in OPERATORS or not effect.result or effect.result.type != "float" or is_loose:
+        return None
+    return build(OPERATORS[effect.name], f32, *(x for x in effect.uses if x.type is f32))
+
+
+def short_sequence(exact: Expr, rulebook: Rulebook) -> tuple[Expr, str] | None:
+    """With the name of its rule."""
+    [sequence] = _rewriter(rulebook).run([exact], trace := list[Change]())
+    return None if sequence is exact else (sequence, trace[-1].reason)
+
+
 def with_short_sequences(kernel: Kernel, rulebook: Rulebook, log: Log) -> Kernel:
     images: dict[Expr, Expr] = {}
 
     def shortened(_: str, effect: Effect) -> Iterator[Effect]:
-        is_loose = any(word in text for text in effect.text for word in ("!fpmath", " afn ", " fast "))
-        if effect.name in OPERATORS and effect.result and effect.result.type == "float" and not is_loose:
-            operands = [rebuilt([x], images)[x] for x in effect.uses if x.type is f32]
-            exact, trace = build(OPERATORS[effect.name], f32, *operands), list[Change]()
-            if (sequence := _rewriter(rulebook).run([exact], trace)[0]) is not exact:
-                images[effect.results[0]] = sequence
-                log.append(Edit("rounded", trace[-1].reason, [Claim(exact, sequence)], effect.location))
+        if (exact := exact_meaning(effect)) is not None:
+            exact = rebuilt([exact], images)[exact]
+            if found := short_sequence(exact, rulebook):
+                images[effect.results[0]], rule = found
+                log.append(Edit("rounded", rule, [Claim(exact, found[0])], effect.location))
                 return
         yield effect
 

@@ -18,7 +18,7 @@ from saturate.passes.kernels.addressing import with_split_addresses
 from saturate.passes.kernels.buffers import with_buffers
 from saturate.passes.kernels.cleaning import cleaned, with_offset_phis
 from saturate.passes.kernels.divisions import with_cheap_divisions, with_remainders
-from saturate.passes.kernels.exponentials import with_exponentials
+from saturate.passes.kernels.exponentials import with_bare_exponentials, with_scaled_exponentials
 from saturate.passes.kernels.flattening import flattened
 from saturate.passes.kernels.floats import contracted, without_subnormal_factors
 from saturate.passes.kernels.hints import per_lane, rotated_scalars, with_ids_per_lane, with_likely_guards
@@ -36,14 +36,16 @@ from saturate.passes.kernels.selecting import KernelSelecting
 from saturate.passes.kernels.shuffles import with_butterflies
 from saturate.passes.kernels.sizes import SizeWishes
 from saturate.passes.kernels.steps import Log
+from saturate.passes.kernels.tables import with_tables
 from saturate.passes.kernels.tidying import tidied
 from saturate.passes.kernels.unrolling import unrolled, with_fast_loops
+from saturate.passes.kernels.usual import with_usual_cases
 from saturate.passes.run import Run
 from saturate.system.deadline import OutOfTime, abandoning_at
 
 LARGE = 5000
 """Beyond so many instructions only the highest effort tries every plan, since LLVM then takes long."""
-GUESSING, DOUBT = ("narrow", "region", "flatten"), 1.03
+GUESSING, DOUBT = ("narrow", "region", "flatten", "usual"), 1.03
 """What these passes gain depends on which way branches go, so they must gain that much."""
 UNROLLED_SIZES = (600, 300)
 """The operators that an unrolled loop may have. The second is for when the first takes too many registers."""
@@ -58,6 +60,8 @@ class Plan(NamedTuple):
     has_regions: bool = False
     rotates_per_lane: bool = False
     has_fast_loops: bool = False
+    has_usual_cases: bool = True
+    has_tables: bool = False
 
 
 @dataclass(eq=False)
@@ -89,7 +93,7 @@ class KernelSearch:
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
         kernel = with_offset_phis(cleaned(without_subnormal_factors(kernel, log)))
         kernel = with_counters(with_remainders(kernel, log), log)
-        kernel = with_butterflies(with_exponentials(kernel, log), self.target.machine, log)
+        kernel = with_butterflies(with_bare_exponentials(kernel, log), self.target.machine, log)
         return tidied(with_ids_per_lane(kernel), self.rulebook, log), log
 
     @cached_property
@@ -118,8 +122,11 @@ class KernelSearch:
         kernel = with_fast_loops(kernel, log) if plan.has_fast_loops else kernel
         kernel = with_cheap_divisions(with_views(kernel, log), log)
         kernel = with_short_sequences(kernel, rulebook, log)
+        kernel = with_usual_cases(kernel, rulebook, log) if plan.has_usual_cases else kernel
+        kernel = with_scaled_exponentials(kernel)
         kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel
-        kernel = paired(tidied(merged(kernel, log), rulebook, log), log)
+        kernel = tidied(merged(kernel, log), rulebook, log)
+        kernel = paired(tidied(with_tables(kernel, log), rulebook, log) if plan.has_tables else kernel, log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log
 
@@ -127,7 +134,8 @@ class KernelSearch:
         """Adds the plan's kernel with fences, and without them if there is time or LLVM fails on those."""
         if plan not in self._settings:
             kernel, log = self._skeleton(plan)
-            if plan.has_fast_loops and not kernel.fast_loops:
+            wanted = ["fast_loop"] * plan.has_fast_loops + ["tables"] * plan.has_tables
+            if not {edit.name for edit in log}.issuperset(wanted):
                 return
             self._settings[plan] = KernelSelecting(kernel, self.target, self.rulebook), log
         setting, log = self._settings[plan]
@@ -178,6 +186,10 @@ class KernelSearch:
                 self._try_instead(unrolled_size=size)
         if any(loop.header not in self.prepared[0].trips for loop in self.prepared[0].flow.loops):
             self._try_instead(has_fast_loops=True)
+        if self._did("usual"):
+            self._try_instead(has_usual_cases=False)
+        if self.kernel.tables:
+            self._try_instead(has_tables=True)
         for effort in filter(None, [self.effort.builds_on, self.effort]):
             self._try(self._best_plan, FOR_KERNELS.get(effort, effort))
 

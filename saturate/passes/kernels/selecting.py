@@ -7,7 +7,13 @@ from dataclasses import replace
 from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
 from saturate.formats.emit.structure import extracted, plain
-from saturate.formats.llvm.kernels.spelling import fenced, hidden, in_scalar_registers, spelled_step
+from saturate.formats.llvm.kernels.spelling import (
+    fenced,
+    hidden,
+    in_scalar_registers,
+    rounded_twice,
+    spelled_step,
+)
 from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
 from saturate.ir.kernel.skeleton import Effect, Kernel, Note
@@ -17,6 +23,7 @@ from saturate.machine import convention
 from saturate.machine.costs import CostModel
 from saturate.machine.targets.target import Target
 from saturate.passes.kernels.buffers import offset_position
+from saturate.passes.kernels.floats import MERGES
 from saturate.passes.layout import Layout
 from saturate.passes.run import Run
 from saturate.passes.selecting import Selecting
@@ -106,6 +113,9 @@ class KernelSelecting(Selecting):
     def result(self, run: Run, has_fences: bool) -> Kernel:
         """The kernel with the run's instructions, as expressions that can be written for llc."""
         values = extracted(run.code, run.search.graph.constants, spelled_step)
+        merging = [x for x, note in self.kernel.notes.items() if note.flags == MERGES]
+        classes = set(map(run.search.graph.class_of, signless(substitute(merging, self._arrivals))))
+        values = rounded_twice(run.code, values, classes)
         if has_fences:
             values = fenced(run.code, values, self._small_words())
         words = [values[value] for value in run.code.outputs]

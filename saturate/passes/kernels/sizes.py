@@ -58,6 +58,7 @@ class SizeWishes:
         for node in (nodes := postorder(kernel.roots)):
             is_input = node in self._usual or node.bits is not None
             self._is_early[node] = all(self._is_early[arg] for arg in node.args) if node.args else is_input
+        self._clamps = {arg for node in nodes if node.op.name == "min" for arg in node.args}
         self._limits: dict[Expr, float] = {}
         for node in nodes:
             self._wish_for_operator(node)
@@ -152,7 +153,7 @@ class SizeWishes:
             if node in least:
                 continue
             least[node], is_open[node] = _magnitude(node), False
-            if self._bounds_products and (usual := self._usual_product(node)):
+            if self._bounds_products and (usual := self._usual_product(node) or self._usual_last(node)):
                 self._usual[node] = usual
             if node in self._usual and node.type.is_integer and node.type.bits >= 32 and not is_handle(node):
                 least[node], is_open[node] = (
@@ -177,6 +178,11 @@ class SizeWishes:
             )  # the other is the workgroup's size
         is_long = any(self._least[x] >= USUAL_LONG - 1 for x in node.args)
         return USUAL_PRODUCT if not closed and (node.type.bits == 32 or is_long) else None
+
+    def _usual_last(self, node: Expr) -> int | None:
+        """Testing the `size - 1` that an index is clamped to also tells that the size is not 0."""
+        is_last = node in self._clamps and node.op.name == "add" and node.args[1].bits == node.type.mask
+        return self._usual.get(node.args[0]) if is_last else None
 
     def _wish(self, value: Expr, *limits: float) -> bool:
         """Asks for the first of the limits that can be met."""

@@ -1,6 +1,7 @@
 """Reads a kernel into a skeleton and expressions. What has no meaning here becomes an effect, as it is."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -46,6 +47,8 @@ MAX_CONDITIONS = 6
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 _ARGUMENT_POINTERS = ("amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr")
 _MOVES = ("select", "bitcast", "freeze", "extractelement", "insertelement", "shufflevector")
+_BY_LANE = ("fdiv", "sqrt", "exp2")
+"""Passes shorten these, one lane at a time."""
 _LEFT_TO_LLVM = {"sqrt", "sin", "log2", "round", "copysign", "canonicalize", "is.fpclass", "ctlz", "cttz"}
 _LEFT_TO_LLVM |= {"minimum", "maximum", "minimumnum", "maximumnum", "fptosi.sat", "fptoui.sat"}
 _LEFT_TO_LLVM |= {"cos", "exp", "log", "tanh", "pow", "amdgcn.fmed3", *packing.ON_FP8}
@@ -74,6 +77,8 @@ class KernelReader(Operands):
         """By local, what must be true if it is not poison."""
         self._assumed: set[Expr] = set()
         self._argument_pointers: set[Expr] = set()
+        self._tables: dict[Expr, bytes] = {}
+        self._kept = {x for x in _narrowed_products(function) if not str(x).startswith(f"{names.prefix}t")}
         self._label, self._surely_runs = "", True
 
     def kernel(self) -> Kernel:
@@ -93,6 +98,8 @@ class KernelReader(Operands):
         blocks[flow.entry] = replace(entry, effects=(*self._ids.values(), *entry.effects))
 
         kernel = Kernel(plain_name(function.name), arguments, blocks, self._launch, self.names, self._notes)
+        unaliased = (arguments[x.name].parts[0] for x in function.parameters if "noalias" in x.attributes)
+        kernel = replace(kernel, tables=self._tables, unaliased=frozenset(unaliased))
         nodes = postorder(kernel.roots)
         return kernel.mapped(dict(zip(nodes, signless(nodes), strict=True)))
 
@@ -200,6 +207,7 @@ class KernelReader(Operands):
             or (name == "ldexp" and not elements <= {"float", "double", "i32"})
             or name in _LEFT_TO_LLVM
             or is_exact_quotient
+            or instruction.result in self._kept
         ):
             raise UnsupportedError(name)
         if instruction.call and name != "call":
@@ -348,6 +356,8 @@ class KernelReader(Operands):
         [alignment] = instruction.flags.arguments("align")
         assert isinstance(alignment, int)
         base, offset = operands[-1].parts
+        if contents := self.module.small_table(str(base.name)):
+            self._tables[base] = contents
         is_argument = base in self._argument_pointers and facts_of(offset).constant is not None
         has_promise = "!noundef" in instruction.attachments and data.type.kind == "integer"
         ends = attributes.metadata(self._tree, instruction.attachments, "!range") if has_promise else ()
@@ -372,10 +382,13 @@ class KernelReader(Operands):
         text, name = self._tree.text, self._name(instruction)
         start = instruction.span.start + (len(instruction.result) + len(" = ") if instruction.result else 0)
         pieces, operands = [], []
+        is_by_lane = (
+            name in _BY_LANE and is_numeric(type_ := instruction.type) and type_.text.endswith("float>")
+        )
         for operand, span in zip(instruction.operands, instruction.operand_spans, strict=True):
             if isinstance(operand, tree.MetadataNode) and "%" in text[span]:
                 raise UnsupportedError("it passes a value as metadata")
-            is_number = isinstance(operand, tree.IntegerConstant | tree.FloatConstant)
+            is_number = is_by_lane or isinstance(operand, tree.IntegerConstant | tree.FloatConstant)
             pieces.append(text[start : span.start])
             if isinstance(operand, tree.LocalName) or (is_number and is_numeric(operand.type)):
                 operands.append(self.operand(operand))
@@ -390,25 +403,44 @@ class KernelReader(Operands):
         )
         is_pure, writes, lanes = attributes.behaviour(self._tree, instruction, name)
         location = attributes.location_of(instruction)
-        self._effects.append(
-            Effect(
-                "other",
-                result,
-                tuple(operands),
-                name,
-                tuple(pieces),
-                1,
-                is_pure,
-                writes,
-                lanes,
-                None,
-                location,
-            )
-        )
+        effect = Effect("other", result, tuple(operands), name, tuple(pieces), 1, is_pure, writes, lanes)
+        effect = replace(effect, location=location)
+        self._effects += _by_lane(effect) if is_by_lane else [effect]
         if result and name in _ARGUMENT_POINTERS:
             self._argument_pointers.add(result.parts[0])
         if instruction.call and "willreturn" not in attributes.call_attributes(self._tree, instruction):
             self._surely_runs = False
+
+
+def _narrowed_products(function: tree.LlvmFunction) -> set[str | None]:
+    """The products without fast-math flags that are narrowed to f16, and those narrowings.
+
+    llc makes one instruction of both, which rounds once and loses the sign of a zero. Only if they stay as
+    they are does the result keep the bits that the input gave.
+    """
+    instructions = {x.result: x for block in function.blocks for x in block.instructions}
+    found = set[str | None]()
+    for name, narrowing in instructions.items():
+        if narrowing.opcode == "fptrunc" and element_of(narrowing.type).text == "half":
+            source = instructions.get(getattr(narrowing.operands[0], "name", ""))
+            is_product = source and (source.opcode == "fmul" or "llvm.fma." in attributes.callee_of(source))
+            if source and is_product and not attributes.fast_math_flags(source):
+                found |= {name, source.result} if element_of(source.type).text == "float" else set()
+    return found
+
+
+def _by_lane(effect: Effect) -> Iterable[Effect]:
+    """An operation on vectors of f32 as one on each lane."""
+
+    def lane(value: KernelValue, k: int) -> KernelValue:
+        if is_handle(callee := value.parts[0]):
+            return value._replace(parts=(handle(re.sub(r"\.v\d+f32", ".f32", str(callee.name))),))
+        return numbers(value.parts[k])
+
+    text = tuple(piece.replace(effect.data.type, "float") for piece in effect.text)
+    for k in range(len(effect.results)):
+        operands = tuple(lane(x, k) for x in effect.operands)
+        yield replace(effect, result=lane(effect.data, k), operands=operands, text=text)
 
 
 def _attachments(instruction: LlvmInstruction) -> str:
