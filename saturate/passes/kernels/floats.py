@@ -3,15 +3,16 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from itertools import batched
 
-from saturate.algebra.words import half_of
+from saturate.algebra.words import half_of, masked, shifted, side_by_side
 from saturate.formats.llvm.kernels.spelling import NARROWING
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import bits_known
-from saturate.ir.kernel.skeleton import Kernel, Note
+from saturate.ir.kernel.skeleton import Effect, Kernel, Note, rebuilt
 from saturate.ir.signless import build, convert, with_ordered_args
 from saturate.ir.text.printer import counted
-from saturate.ir.types import f16, f32, u32
+from saturate.ir.types import f16, f32, u16, u32
 from saturate.passes.kernels.steps import Claim, Edit, Log
 from saturate.rules.rule import LICENCES
 
@@ -98,4 +99,30 @@ def without_subnormal_factors(kernel: Kernel, log: Log) -> Kernel:
     if images:
         claims = [Claim(*sides) for sides in images.items()]
         log.append(Edit("small_floats", f"read {counted(len(images), 'small float')} as f16", claims))
+    return kernel.substituted(images)
+
+
+def with_spelled_bfloats(kernel: Kernel, log: Log) -> Kernel:
+    """Spells out the rounding of f32 to bfloat, as llc does for a processor that has no instruction."""
+    images: dict[Expr, Expr] = {}
+
+    def rounded(x: Expr) -> Expr:
+        bits = convert(x, f32, u32, "bitcast")
+        nearest = build("add", u32, build("add", u32, bits, masked(shifted(bits, -16), 1)), 0x7FFF)
+        return shifted(
+            build("select", u32, build("ne", f32, x, x), build("or", u32, bits, 1 << 22), nearest), -16
+        )
+
+    def spelled(_: str, effect: Effect) -> list[Effect]:
+        if effect.name != "fptrunc" or "bfloat" not in effect.data.type or effect.uses[0].type is not f32:
+            return [effect]
+        halves = [rounded(rebuilt([x], images)[x]) for x in effect.uses]
+        is_packed = effect.results[0].type is u32
+        words = map(side_by_side, batched(halves, 2)) if is_packed else (convert(x, u32, u16) for x in halves)
+        images.update(zip(effect.results, words, strict=True))
+        return []
+
+    kernel = kernel.with_effects(spelled)
+    if images:
+        log.append(Edit("bfloat", "", caveat="`fptrunc` to bfloat is taken to mean what llc makes of it"))
     return kernel.substituted(images)

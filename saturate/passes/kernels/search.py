@@ -20,7 +20,7 @@ from saturate.passes.kernels.cleaning import cleaned, with_offset_phis
 from saturate.passes.kernels.divisions import with_cheap_divisions, with_remainders
 from saturate.passes.kernels.exponentials import with_bare_exponentials, with_scaled_exponentials
 from saturate.passes.kernels.flattening import flattened
-from saturate.passes.kernels.floats import contracted, without_subnormal_factors
+from saturate.passes.kernels.floats import contracted, with_spelled_bfloats, without_subnormal_factors
 from saturate.passes.kernels.hints import per_lane, rotated_scalars, with_ids_per_lane, with_likely_guards
 from saturate.passes.kernels.loops import with_counters
 from saturate.passes.kernels.merging import merged
@@ -122,11 +122,12 @@ class KernelSearch:
         kernel = with_fast_loops(kernel, log) if plan.has_fast_loops else kernel
         kernel = with_cheap_divisions(with_views(kernel, log), log)
         kernel = with_short_sequences(kernel, rulebook, log)
-        kernel = with_usual_cases(kernel, rulebook, log) if plan.has_usual_cases else kernel
-        kernel = with_scaled_exponentials(kernel)
         kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel
-        kernel = tidied(merged(kernel, log), rulebook, log)
-        kernel = paired(tidied(with_tables(kernel, log), rulebook, log) if plan.has_tables else kernel, log)
+        kernel = merged(kernel, log)
+        kernel = with_tables(tidied(kernel, rulebook, log), log) if plan.has_tables else kernel
+        if plan.has_usual_cases:
+            kernel = with_usual_cases(with_spelled_bfloats(kernel, log), rulebook, log)
+        kernel = paired(tidied(with_scaled_exponentials(kernel), rulebook, log), log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log
 
@@ -186,7 +187,7 @@ class KernelSearch:
                 self._try_instead(unrolled_size=size)
         if any(loop.header not in self.prepared[0].trips for loop in self.prepared[0].flow.loops):
             self._try_instead(has_fast_loops=True)
-        if self._did("usual"):
+        if any(step.name in ("usual", "bfloat") for x in self.candidates for step in x.log):
             self._try_instead(has_usual_cases=False)
         if self.kernel.tables:
             self._try_instead(has_tables=True)
