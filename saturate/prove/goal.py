@@ -10,15 +10,16 @@ from functools import cached_property, reduce
 from saturate.ir.derived import inline_derived
 from saturate.ir.expr import Expr, const, from_bits, generated, postorder, with_args
 from saturate.ir.functions import select
-from saturate.ir.opcode import fold
+from saturate.ir.opcode import fold, opcode
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import signless
 from saturate.ir.storage import in_bits, widened
-from saturate.ir.types import bool_
+from saturate.ir.types import bool_, u16, u32
 
 TRUE, FALSE = const(True, bool_), const(False, bool_)
 COSTLY = ("mul", "mulhi", "mul_fits", "fma", "sqrt", *DIVISIONS)
 """The operators whose circuits grow with the square of the width."""
+_EXTENSION = opcode("cast", (u16,), u32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +126,28 @@ def normal_node(node: Expr, args: list[Expr]) -> Expr:
         # Or else it is a float of another format, or the way led through a nibble.
         if original.type.signless is op.type.signless and args[0].type.bits >= op.type.bits:
             return original
+    if op.name == "cast" and op.type.signless is u16 and (half := _packed_half(args[0])) is not None:
+        return half
     if op.name in ("and", "or") and args[1].bits in (0, op.type.mask):
         constant_wins = bool(args[1].bits) == (op.name == "or")  # as in x | -1 and x & 0
         return args[1] if constant_wins else args[0]
     if op.name in ("add", "shl", "shr") and not op.type.is_float and args[1].bits == 0:
         return args[0]
     return with_args(node, args)
+
+
+def _packed_half(word: Expr) -> Expr | None:
+    """Of `u32(a) | u32(b) << 16` it is `a`, and of that shifted down by 16 it is `b`."""
+
+    def unshifted(node: Expr, label: str) -> Expr | None:
+        return node.args[0] if node.op.label == label and node.args[1].bits == 16 else None
+
+    def extended(node: Expr | None) -> Expr | None:
+        return node.args[0] if node is not None and node.op is _EXTENSION else None
+
+    packed = word if (above := unshifted(word, "shr_u32")) is None else above
+    for first, second in (packed.args, packed.args[::-1]) if packed.op.label == "or_u32" else ():
+        low, high = extended(first), extended(unshifted(second, "shl_u32"))
+        if low is not None and high is not None:
+            return low if above is None else high
+    return None

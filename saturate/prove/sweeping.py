@@ -84,8 +84,9 @@ class Sweeper:
         return [done[root] for root in roots]
 
     def _guesses(self, node: Expr) -> Iterator[Expr]:
-        """Targets that agree with the node on all samples, the latest first."""
+        """Targets that agree with the node on all samples: the most widely specified, and the latest, first."""
         alike = self._by_signature.get(self._signature(node), []) if node.args else []
+        alike = sorted(alike, key=lambda x: np.mean(self._masks[x]))
         for guess in reversed(alike[-MAX_GUESSES:]):
             first, second = (self._values[x].view(node.type.numpy) for x in (guess, node))
             if np.all(same_values(first, second) | ~self._masks[guess]):
