@@ -8,8 +8,9 @@ from saturate.algebra.dividing import DivisionByConstant, LowerConstantDivisor
 from saturate.algebra.families.carries import CarryChain
 from saturate.algebra.families.distances import Distance
 from saturate.algebra.families.divisors import Divisibility, SingleBitDivisor
-from saturate.algebra.families.intervals import IntervalSet
+from saturate.algebra.families.intervals import EarlyIntervals, IntervalSet
 from saturate.algebra.families.logic import TruthTable
+from saturate.algebra.families.masks import MaskedTest
 from saturate.algebra.families.mixed_sums import MixedSum
 from saturate.algebra.families.orderings import Ordering
 from saturate.algebra.families.priorities import PriorityChain
@@ -24,6 +25,7 @@ from saturate.algebra.tables import ValueTable
 
 _IN_ORDER = (
     SingleBitDivisor,
+    EarlyIntervals,
     GuardedArm,
     CaseSplit,
     ConstantArm,
@@ -35,6 +37,7 @@ _IN_ORDER = (
     PriorityChain,
     Distance,
     IntervalSet,
+    MaskedTest,
     Divisibility,
     CarryChain,
     MixedSum,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+import rulesets
 from saturate.algebra.dividing import LowerConstantDivisor
 from saturate.algebra.rewrites import COMPUTED
 from saturate.egraph.query import Query, queries_of
@@ -107,6 +108,12 @@ class Rulebook:
         return GreedyRewriter(compile_rules(filter(is_greedy, self._named)))
 
     # Which operators make a greedy pass worth its time
+
+    @cached_property
+    def has_own_refinements(self) -> bool:
+        """Whether it has `refine` rules beyond those that come with saturate, which may be about anything."""
+        files = {path.name for path in rulesets.RULESETS.values()}
+        return any(x.stage == "refine" and x.place.rpartition(":")[0] not in files for x in self._rules)
 
     @cached_property
     def expanded(self) -> frozenset[Opcode]:

@@ -7,7 +7,7 @@ from saturate.egraph.rulebook import Rulebook
 from saturate.ir.expr import Expr, postorder
 from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import convert
-from saturate.ir.types import f16, f64, u8, u32, u64
+from saturate.ir.types import bool_, f16, f64, u8, u32, u64
 from saturate.machine import convention
 from saturate.passes.driver import Draft
 from saturate.rules.rule import Change
@@ -25,9 +25,7 @@ def prepare(roots: Sequence[Expr], rulebook: Rulebook, computed: ComputedRewrite
     ops = {node.op for node in nodes}
     # Lowering would hide the shapes that rules for 64-bit types, and users' rules for small ones, look for.
     is_wide = any(op.type.is_integer and op.type.bits == 64 for op in ops)
-    if any(node.op.name in DEAR and node.args[-1].bits is None for node in nodes) or any(
-        x.type in (f16, f64) for x in ops
-    ):
+    if rulebook.has_own_refinements or any(_may_be_refined(node, is_wide) for node in nodes):
         roots = computed.improve(
             rulebook.refine.run(roots, trace), rulebook.refine.run, trace, stages=["refine"]
         )
@@ -41,6 +39,12 @@ def prepare(roots: Sequence[Expr], rulebook: Rulebook, computed: ComputedRewrite
     words = [convention.in_register(root) for root in lowered]
     words = computed.improve(words, rulebook.lower.run, trace, demands)
     return _expanded(words, rulebook, trace)
+
+
+def _may_be_refined(node: Expr, is_wide: bool) -> bool:
+    """Whether the shipped `refine` rules are worth their time."""
+    is_long_test = is_wide and node.type is bool_
+    return is_long_test or node.type in (f16, f64) or (node.op.name in DEAR and node.args[-1].bits is None)
 
 
 def _expanded(roots: list[Expr], rulebook: Rulebook, trace: list[Change]) -> Draft:

@@ -7,17 +7,18 @@ from itertools import groupby, islice, pairwise, product
 
 import numpy as np
 
-from saturate.algebra.computed import Computed, Context, Equality
+from saturate.algebra.computed import Computed, Context, Equality, Tidy
 from saturate.algebra.conditions import joined_by
 from saturate.algebra.families.pieces import Functions, Piecewise, Stretch
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, postorder, substitute
 from saturate.ir.numerics import bits_of
+from saturate.ir.operators import DIVISIONS
 from saturate.ir.signless import build, convert, number
 from saturate.ir.types import DType, bool_, f64, i32, u32, u64
 from saturate.system.deadline import checkpoint
 
-MOST_OFFERS, MOST_CHANGES = 3, 6
+MOST_OFFERS, MOST_CHANGES, MOST_SELECTS = 3, 6, 4
 
 
 def _size(node: Expr, subject: Expr) -> int:
@@ -51,6 +52,7 @@ class IntervalSet(Computed):
         function = self._functions.of(node)
         if function.subject is node:
             yield from self._regrouped(node) if node.op.name in ("and", "or") else ()
+            yield from self._by_thresholds(node) if node.op.name == "select" else ()
         elif (size := _size(node, function.subject) + MOST_CHANGES * (function.subject.type is f64)) > 1:
             forms = _tests(function, node) if node.type is bool_ else self._choices(function, node)
             yield from (x for x in forms if x is not node and _size(x, function.subject) <= size)
@@ -75,6 +77,53 @@ class IntervalSet(Computed):
         if len(merged) < len(tests):
             yield chain(merged)
 
+    def _by_thresholds(self, node: Expr) -> Iterator[Expr]:
+        """Selects that test one value, among arms that may be anything: as a chain from low to high.
+
+        An arm becomes a constant if it is one wherever it is chosen.
+        """
+        subject, arms, count = self._functions.of(node.args[0]).subject, dict[Expr, int](), 0
+
+        def numbered(x: Expr) -> Expr:
+            nonlocal count
+            if (
+                x.op.name == "select"
+                and count < MOST_SELECTS
+                and self._functions.of(x.args[0]).subject is subject
+            ):
+                count += 1
+                return build("select", u32, x.args[0], *map(numbered, x.args[1:]))
+            return number(arms.setdefault(x, len(arms)), u32)
+
+        if subject.type is bool_ or (labels := self._functions.of(numbered(node))).subject is not subject:
+            return
+        values = {
+            k: self._constant_on(arm, [x for x in labels.pieces if x.value.bits == k], subject)
+            for arm, k in arms.items()
+        }
+        if constants := {arm: values[k] for arm, k in arms.items() if values[k] is not arm}:
+            yield _with_arms(node, constants, count)
+        for view in (i32, u32) if subject.type.signless is u32 and count > 1 else ():
+            ordered = sorted(labels.pieces, key=lambda piece: view.wrap(piece.low))
+            *lower, last = [next(run) for _, run in groupby(reversed(ordered), lambda x: x.value.bits)][::-1]
+            if len(lower) <= count:
+                chain = values[last.value.bits or 0]
+                for piece in reversed(lower):
+                    is_below = build("lt", view, subject, piece.high + 1)
+                    chain = build("select", node.type, is_below, values[piece.value.bits or 0], chain)
+                yield chain
+
+    def _constant_on(self, arm: Expr, pieces: Sequence[Stretch], subject: Expr) -> Expr:
+        function = self._functions.of(arm)
+        if not arm.args or function.subject is not subject or _reads_bits(arm, subject):
+            return arm
+        values = {
+            function.piece(max(a.low, b.low), min(a.high, b.high), b.value).value
+            for a, b in product(pieces, function.pieces)
+            if max(a.low, b.low) <= min(a.high, b.high)
+        }
+        return only if len(values) == 1 and (only := values.pop()).value == only.value is not None else arm
+
     def _choices(self, function: Piecewise, node: Expr) -> Iterator[Expr]:
         subject, pieces = function.subject, function.pieces
         values = list(dict.fromkeys(piece.value for piece in pieces))
@@ -91,6 +140,30 @@ class IntervalSet(Computed):
                 yield build("select", node.type, test, *values)
 
 
+class EarlyIntervals(IntervalSet):
+    """The same for tests of long, short and converted integers, before lowering hides what they say."""
+
+    name = "early_intervals"
+    example = "def f(x: i64, y: u32): return div(x, 5) == -1, f64(y) < 2.5, (0 < x) & (x != 1)"
+
+    def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:
+        simpler: dict[Expr, Expr] = {}
+        for node in (x for x in postorder(roots) if x.type is bool_ and _is_worth_a_look(x)):
+            subject = (function := self._functions.of(node)).subject
+            inner = postorder([node], {subject})
+            if subject.type.is_integer and any(x.type.signless not in (u32, bool_) for x in inner):
+                test = next(_tests(function, node), node)
+                is_dear = any(x.op.name in (*DIVISIONS, "cast") for x in inner)
+                simpler |= {node: test} if _size(test, subject) < _size(node, subject) + is_dear else {}
+        return tidy(substitute(roots, simpler)) if simpler else roots
+
+
+def _with_arms(node: Expr, arms: dict[Expr, Expr], depth: int) -> Expr:
+    if node in arms or not depth or node.op.name != "select":
+        return arms.get(node, node)
+    return build("select", node.type, node.args[0], *(_with_arms(x, arms, depth - 1) for x in node.args[1:]))
+
+
 def _reads_bits(node: Expr, subject: Expr) -> bool:
     return any(x.op.name == "bitcast" for x in postorder([node], {subject}))
 
@@ -105,7 +178,7 @@ def _tests(function: Piecewise, node: Expr) -> Iterator[Expr]:
     subject, type_, changes = function.subject, function.subject.type.signless, _changes(function.pieces)
     if not changes:
         yield function.pieces[0].value
-    if not 0 < len(changes) <= MOST_CHANGES or not (type_.is_float or type_ is u32):
+    if not 0 < len(changes) <= MOST_CHANGES or not (type_.is_float or type_.is_integer):
         return
     if type_ is f64:
         yield from _on_bits(function)
@@ -129,16 +202,17 @@ def _tests(function: Piecewise, node: Expr) -> Iterator[Expr]:
             return  # a float comparison may take a subnormal for zero
     results = run(candidates, {subject: function.points(tried).view(subject.type.numpy)})
     yield from (x for x, result in zip(candidates, results, strict=True) if (result == truths).all())
-    yield from _two_values(function) if type_ is u32 else ()
+    yield from _two_values(function) if type_.is_integer else ()
 
 
 def _word_tests(x: Expr, changes: Sequence[tuple[int, int]]) -> Iterator[Expr]:
+    type_ = x.type.unsigned
     for name, (_, first) in product(("eq", "ne"), changes):
-        yield build(name, u32, x, first)
-    for view, (last, first) in product((u32, i32), changes):
+        yield build(name, type_, x, first)
+    for view, (last, first) in product((type_, type_.signed), changes):
         yield from (build("lt", view, x, first), build("lt", view, last, x))
     for (_, first), (last, _) in [changes, changes[::-1]] if len(changes) == 2 else ():
-        yield build("lt", u32, build("add", u32, x, -first), last - first + 1)
+        yield build("lt", type_, build("add", type_, x, -first), last - first + 1)
 
 
 def _on_bits(function: Piecewise) -> Iterator[Expr]:
@@ -166,7 +240,8 @@ def _two_values(function: Piecewise) -> Iterator[Expr]:
         if len(points) == 2 and all(x.low == x.high for x in points):
             first, second = points[0].low, points[1].low
             if (bit := first ^ second).bit_count() == 1:
-                yield build(name, u32, build("or", u32, function.subject, bit), second)
+                type_ = function.subject.type.unsigned
+                yield build(name, type_, build("or", type_, function.subject, bit), second)
 
 
 def _float_tests(x: Expr, bounds: Sequence[Expr]) -> Iterator[Expr]:

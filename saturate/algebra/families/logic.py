@@ -13,7 +13,7 @@ from saturate.algebra.prices import LOGIC, Gate, OperatorCount
 from saturate.ir.evaluate import run
 from saturate.ir.expr import Expr, substitute, variables
 from saturate.ir.numerics import Array
-from saturate.ir.signless import number
+from saturate.ir.signless import build, number
 from saturate.ir.types import DType, bool_, u32
 
 COLUMNS = (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)
@@ -110,11 +110,30 @@ class TruthTable(Computed):
         self._cones = Cones(is_logic, len(COLUMNS))
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        for cone in self._cones.among(self.unseen(roots)):
+        for whole in self._cones.among(self.unseen(roots)):
+            cone = _without_opposites(whole) if whole.root.type is bool_ else whole
             # If each value occurs once and none is inverted, only fusing gains, and tiling does that.
             if len(cone.operators) >= len(cone.leaves):
                 formula = cheapest_formula(self.context, _table(cone), cone.leaves, len(cone.operators) - 1)
-                yield from [] if formula is None else [(cone.root, formula)]
+                yield from [] if formula is None else [(whole.root, formula)]
+
+
+def _without_opposites(cone: Cone) -> Cone:
+    """Of `x == y` and `x != y`, or of `x < y` and `y <= x`, one is enough."""
+    opposites: dict[Expr, Expr] = {}
+    for leaf in (x for x in cone.leaves if x.op.name in ("eq", "lt")):
+        type_ = leaf.op.operands[0]
+        if leaf.op.name == "eq" or type_.is_integer:
+            other = (
+                build("ne", type_, *leaf.args)
+                if leaf.op.name == "eq"
+                else build("le", type_, *leaf.args[::-1])
+            )
+            opposites |= {other: build("not", bool_, leaf)} if other in set(cone.leaves) else {}
+    if not opposites:
+        return cone
+    leaves = tuple(x for x in cone.leaves if x not in opposites)
+    return Cone(substitute([cone.root], opposites)[0], leaves, cone.operators.union(opposites))
 
 
 def _table(cone: Cone) -> int:

@@ -16,14 +16,13 @@ from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.numerics import Array, bits_of, is_float
 from saturate.ir.signless import number
-from saturate.ir.types import bool_, u32
+from saturate.ir.types import bool_
 
 MOST_PIECES, MOST_DEPTH = 20, 12
 FAN = 64
 """How many points are tried at once in the search for a cut."""
 ORDERINGS = ("eq", "ne", "lt", "le", "min", "max")
 LINEAR = ("add", "sub", "neg", "not", "mul", "shl")
-SIGN = 1 << 31
 
 type Key = Callable[[Array], Array]
 """From points to what must not change within a piece. Once it has changed, it never changes back."""
@@ -119,40 +118,50 @@ def _identity(subject: Expr) -> Piecewise:
 
 def _keeps_order(node: Expr) -> bool:
     """Whether it is monotone in its one operand that varies, as long as that keeps its sign and class."""
-    name, constant = node.op.name, node.args[-1].bits
+    name, constant, type_ = node.op.name, node.args[-1].bits, node.type
     if name == "bitcast":
-        return node.type.bits <= 32
-    if node.type.is_float:
+        return type_.bits == node.args[0].type.bits
+    if type_.is_float:
         is_plain = constant is not None and 0 < abs(node.args[-1].value or 0) < math.inf
         return (
             is_plain
             if name in ("add", "mul")
             else name in ("neg", "abs", "cast", "floor", "ceil", "trunc", "rint")
         )
-    if node.type.signless is not u32 or constant is None:
+    if not type_.is_integer or not node.args[0].type.is_integer:
         return False
-    below_sign = constant & (SIGN - 1)
+    if name == "cast":
+        return type_.bits > node.args[0].type.bits
+    if constant is None:
+        return False
+    below_sign = constant & type_.signed.max
     return {
         "shr": True,
         "div": constant != 0,
         "floordiv": constant != 0,
-        "and": (SIGN - below_sign).bit_count() == 1,
+        "and": (type_.signed.max + 1 - below_sign).bit_count() == 1,
         "or": (below_sign + 1).bit_count() == 1,
-        "xor": below_sign in (0, SIGN - 1),
+        "xor": below_sign in (0, type_.signed.max),
     }.get(name, False)
 
 
 def _is_linear(node: Expr) -> bool:
     is_scaling = node.op.name in ("mul", "shl")
-    return node.type is u32 and node.op.name in LINEAR and (not is_scaling or node.args[1].bits is not None)
+    return (
+        node.type.is_integer and node.op.name in LINEAR and (not is_scaling or node.args[1].bits is not None)
+    )
 
 
 def _turns(node: Expr, operands: Sequence[Array]) -> Array:
-    """How many half ranges of a word lie below a linear operator's result before it wraps."""
-    a, b = operands[0].view(np.uint32).astype(np.int64), operands[-1].view(np.int32).astype(np.int64)
-    name = node.op.name
+    """How many half ranges of its type lie below a linear operator's result before it wraps."""
+    name, type_ = node.op.name, node.type
+    wide = np.int64 if type_.bits <= 32 else object
+    a, b = (
+        operands[0].view(type_.unsigned.numpy).astype(wide),
+        operands[-1].view(type_.signed.numpy).astype(wide),
+    )
     exact = a + b if name == "add" else a - b if name == "sub" else a * b if name == "mul" else -a
-    return (a << (b & 31) if name == "shl" else exact - (name == "not")) >> 31
+    return (a << (b % type_.bits) if name == "shl" else exact - (name == "not")) >> (type_.bits - 1)
 
 
 def _operands(node: Expr) -> list[Expr]:
@@ -161,14 +170,9 @@ def _operands(node: Expr) -> list[Expr]:
         return []
     name, type_ = node.op.name, node.op.operands[-1]
     is_choice = name == "select" or (name in LOGIC and type_ is bool_)
-    is_ordering = name in ORDERINGS and (type_.is_float or type_.signless is u32)
-    varying = [arg for arg in node.args if arg.bits is None]
-    is_wide = any(x.type.is_integer and x.type.bits > 32 for x in varying)
-    return (
-        varying
-        if (is_choice or is_ordering or _is_linear(node) or _keeps_order(node)) and not is_wide
-        else []
-    )
+    is_ordering = name in ORDERINGS and (type_.is_float or type_.is_integer)
+    is_followed = is_choice or is_ordering or _is_linear(node) or _keeps_order(node)
+    return [arg for arg in node.args if arg.bits is None] if is_followed else []
 
 
 class Functions:
@@ -201,7 +205,7 @@ class Functions:
         subject = functions[0].subject
         if subject.type is bool_ or any(each.subject is not subject for each in functions):
             return None
-        if name == "bitcast" and type_.is_float and node.args[0] is not subject:
+        if name == "bitcast" and type_.is_float and subject.type.is_float and node.args[0] is not subject:
             return None  # a computed NaN has no particular bits
         result = Piecewise(subject, [], 1 + max(each.depth for each in functions))
         for low, high, values in _refined(functions):
