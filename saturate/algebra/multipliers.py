@@ -143,6 +143,13 @@ def _floored(x: Expr, c: int, type_: DType) -> Iterator[Expr]:
             yield build("xor", type_, quotient, sign)
 
 
+def _for_both_signs(c: int, low: int, high: int, shift: int) -> Magic | None:
+    """Below zero the product is rounded down and then 1 is added, which allows an error of a whole step."""
+    magic, deepest = rounded_up(c, max(high, 0), shift), max(-low, 0)
+    worst = (x for x in (deepest, deepest - (deepest + 1) % c) if x > 0)
+    return magic if magic and all((x * magic.multiplier - 1) >> shift == x // c for x in worst) else None
+
+
 def _truncated(x: Expr, c: int, type_: DType) -> Iterator[Expr]:
     low, high = bits_known(x).interval(type_)
     if c == type_.min:
@@ -159,7 +166,7 @@ def _truncated(x: Expr, c: int, type_: DType) -> Iterator[Expr]:
     if type_.bits == 32:
         # A multiplier that is too large rounds a negative quotient down, even an exact one.
         for shifts in (range(c.bit_length(), 32), range(32, 64)):
-            magic = next(filter(None, (rounded_up(c, bound, shift) for shift in shifts)), None)
+            magic = next(filter(None, (_for_both_signs(c, low, high, shift) for shift in shifts)), None)
             if magic and magic.shift < 32 and bound * magic.multiplier <= type_.max:
                 yield build("sub", type_, _shifted(scaled(x, magic.multiplier), magic.shift, type_), sign)
             elif magic and magic.shift >= 32 and magic.multiplier <= u32.max:

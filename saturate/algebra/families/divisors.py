@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from saturate.algebra.computed import Computed, Equality, Tidy
+from saturate.algebra.lanes.fields import Dependences
 from saturate.ir.expr import Expr, postorder, with_args
 from saturate.ir.facts.known import bits_known
 from saturate.ir.operators import DIVISIONS
@@ -42,13 +43,21 @@ def _position(node: Expr, depth: int = DEPTH) -> Expr | None:
     return None
 
 
+def _has_only_single_bits(word: Expr) -> bool:
+    """By its table, if a few bits decide it."""
+    tables = Dependences().tables([(word, 0)], 32, 4) if word.type.signless is u32 else None
+    return tables is not None and not (tables[0].values & (tables[0].values - 1)).any()
+
+
 def _shifted(node: Expr) -> Expr:
     type_ = node.op.operands[0] if node.args else node.type
     if node.op.name not in DIVISIONS or not type_.is_integer or node.args[1].bits is not None:
         return node
     x, divisor = node.args
     if (position := _position(divisor)) is None:
-        return node
+        if not _has_only_single_bits(divisor):
+            return node
+        position = build("ctz", u32, divisor)
     is_quotient, word = node.op.name in ("div", "floordiv"), type_.unsigned
 
     def of_natural(value: Expr) -> Expr:
