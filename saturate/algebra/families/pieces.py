@@ -16,7 +16,7 @@ from saturate.ir.expr import Expr, make, postorder
 from saturate.ir.facts.known import bits_known
 from saturate.ir.numerics import Array, bits_of, is_float
 from saturate.ir.signless import number
-from saturate.ir.types import bool_
+from saturate.ir.types import bool_, f64
 
 MOST_PIECES, MOST_DEPTH = 20, 12
 FAN = 64
@@ -119,8 +119,8 @@ def _identity(subject: Expr) -> Piecewise:
 def _keeps_order(node: Expr) -> bool:
     """Whether it is monotone in its one operand that varies, as long as that keeps its sign and class."""
     name, constant, type_ = node.op.name, node.args[-1].bits, node.type
-    if name == "bitcast":
-        return type_.bits == node.args[0].type.bits
+    if name == "bitcast":  # a double stays the subject, since its tests are worth making on its bits
+        return type_.bits == node.args[0].type.bits and type_ is not f64
     if type_.is_float:
         is_plain = constant is not None and 0 < abs(node.args[-1].value or 0) < math.inf
         return (
