@@ -84,7 +84,7 @@ class Sweeper:
         return [done[root] for root in roots]
 
     def _guesses(self, node: Expr) -> Iterator[Expr]:
-        """Targets that agree with the node on all samples: the most widely specified, and the latest, first."""
+        """Targets that agree with it on all samples; first the most widely specified, then the latest."""
         alike = self._by_signature.get(self._signature(node), []) if node.args else []
         alike = sorted(alike, key=lambda x: np.mean(self._masks[x]))
         for guess in reversed(alike[-MAX_GUESSES:]):

@@ -38,6 +38,15 @@ def optimized(text, target="rdna3"):
         ("(u64(x) << 32 | u64(y)) // 5 == 0", 3),
         ("select(z & 3 == 0, x, select(z & 3 == 1, x >> 8, select(z & 3 == 2, x >> 16, x >> 24))) & 255", 3),
         ("abs(i32(x & 255) - i32(y & 255) + 2 * (i32(z & 255) - i32(w & 255)))", 7),
+        ("div(i64(u64(x) << 32 | u64(y)), 5) == -1", 6),
+        ("bitcast(f64(i), i64) < 1", 2),
+        ("select(x + 16 < 144, x, select(i32(x) < 128, y, z))", 4),
+        ("select(a == 0.0, a + 6.0, b)", 2),
+        ("(u8(x >> 8) == u8(y >> 8)) & (u8(x >> 16) == u8(y >> 16))", 4),
+        ("(x == y) & (z != w) | (x != y) & (z == w)", 4),
+        ("select(i - j < 0, j - i, i - j)", 3),
+        ("x % ((y >> 11 & 4) + 4)", 4),
+        ("div(i, 3)", 6),
     ],
 )
 def test_costs(text, cost):

@@ -26,16 +26,16 @@ attributes #0 = { "target-cpu"="gfx1100" "amdgpu-flat-work-group-size"="64,64" }
 """
 
 
-def optimized(body, sizes=(37,), element="u32", **options):
+def optimized(body, sizes=(37,), element="u32", head=HEAD, status="proved", fill="normal", **options):
     """The result, once it has run like the input for each `n` and is proved."""
-    text = HEAD + body.replace("ptr %", "ptr addrspace(1) %") + TAIL
+    text = head + body.replace("ptr %", "ptr addrspace(1) %") + TAIL
     result = sat.optimize_kernel(text, **options)
-    buffers = [{"buffer": element, "count": 1 << 16, "fill": "bits" if element == "u32" else "normal"}] * 2
+    buffers = [{"buffer": element, "count": 1 << 16, "fill": "bits" if element == "u32" else fill}] * 2
     for n in sizes:
         arguments = [*buffers, {"scalar": "i32", "value": n}]
         launch = {"grid": [64, 1, 1], "block": [64, 1, 1], "shared_bytes": 0, "args": arguments}
         assert_same(text, result.code, launch, groups=[0, 1, 20, 31, 32, 63], edges=True)
-    assert result.verify().status == "proved"
+    assert result.verify().status == status
     return result
 
 
@@ -120,8 +120,20 @@ def test_guarded_loads_lose_their_branches():
     assert (count(result, "buffer_load"), count(result, "s_cbranch")) == (4, 0)
 
 
-@pytest.mark.parametrize(("between", "loads"), [("", 1), ("store i32 5, ptr %to", 2)])
-def test_loads_merge_unless_a_store_may_change_them(between, loads):
+@pytest.mark.parametrize(
+    ("between", "promise", "loads"),
+    [
+        ("", "", 1),
+        ("store i32 5, ptr %to", "", 2),
+        ("store i32 5, ptr %to", "noalias", 1),
+        (
+            "%k = and i32 %n, 3\n %odd = getelementptr i8, ptr %from, i32 %k\n store i8 5, ptr %odd",
+            "noalias",
+            2,
+        ),
+    ],
+)
+def test_loads_merge_unless_a_store_may_change_them(between, promise, loads):
     result = optimized(
         f"""%a = load i8, ptr %from
         {between}
@@ -130,7 +142,9 @@ def test_loads_merge_unless_a_store_may_change_them(between, loads):
         %x = zext i8 %a to i32
         %y = zext i8 %b to i32
         %z = mul i32 %x, %y
-        store i32 %z, ptr %to"""
+        store i32 %z, ptr %to""",
+        sizes=(1, 2),
+        head=HEAD.replace("%in, i32 %n", f"{promise} %in, i32 %n"),
     )
     assert count(result, "global_load") == loads
 

@@ -47,7 +47,7 @@ def test_a_product_is_rounded_before_it_is_narrowed(target, computes):
 
 
 def test_one_rounding_needs_an_exact_product_or_a_licence():
-    assert "v_fma_mixlo" in optimized("a: f16, b: u8", "f16(f32(a) * f32(b))", "rdna3").asm
+    assert "v_fma_mixlo" in optimized("a: f16, b: u32[0, 8191]", "f16(f32(a) * f32(b))", "rdna3").asm
     assert "v_fma_mixlo" in optimized("a: f32, b: f32", "f16(fma(a, b, a))", "rdna3", math="contract").asm
     assert "v_fma_mixlo" not in optimized("a: f32, b: f32", "f16(fma(a, b, a))", "rdna3").asm
 

@@ -97,3 +97,11 @@ def test_a_result_that_is_proved_may_use_an_unproved_rule(undecided):
     with warnings.catch_warnings(action="error"):
         result = sat.optimize((small & y) * small + (small | y) * small, rules=[rules])
     assert "both" in result.explain().rules
+
+
+def test_a_refinement_runs_on_any_operator():
+    text = "x = var(u32)\nwith refine:\n    own: popcount(x) + popcount(~x) = 32"
+    result = sat.optimize(
+        sat.popcount(x) + sat.popcount(~x), effort="fast", rules=[sat.rules_from_text(text, "own")]
+    )
+    assert "own" in result.explain().rules

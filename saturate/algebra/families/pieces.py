@@ -161,7 +161,8 @@ def _turns(node: Expr, operands: Sequence[Array]) -> Array:
         operands[-1].view(type_.signed.numpy).astype(wide),
     )
     exact = a + b if name == "add" else a - b if name == "sub" else a * b if name == "mul" else -a
-    return (a << (b % type_.bits) if name == "shl" else exact - (name == "not")) >> (type_.bits - 1)
+    exact = a << (b % type_.bits) if name == "shl" else exact - (name == "not")
+    return np.asarray(exact >> (type_.bits - 1))
 
 
 def _operands(node: Expr) -> list[Expr]:

@@ -64,7 +64,7 @@ class Shortcut(NamedTuple):
     """The result, if the measures keep their limits."""
     measures: Sequence[tuple[Limit, Expr]]
     claims: Sequence[Claim]
-    count: int = 1
+    operations: int = 1
     """How many operations it shortens."""
 
     @staticmethod

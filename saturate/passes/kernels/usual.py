@@ -37,8 +37,10 @@ def _with_stored_views(kernel: Kernel) -> tuple[Kernel, Shortcuts]:
     """Each written word that has a shortcut becomes an effect's result, as early in its block as it can."""
     written = [x for _, effect in kernel.effects() if effect.writes for x in effect.uses if x.args]
     finite, shortcuts, blocks = FiniteShortcuts(written), dict[Effect, Shortcut](), dict[str, Block]()
+    leaves: dict[Expr, Expr] = {}
     for label, block in kernel.blocks.items():
-        effects, leaves = list[Effect](), dict[Expr, Expr]()
+        effects = list[Effect]()
+        leaves.clear()
         for effect in block.effects:
             for word in (x for x in effect.uses if effect.writes and x.args and x.type.is_integer):
                 if word not in leaves and (shortcut := finite.of(word)):
@@ -48,9 +50,7 @@ def _with_stored_views(kernel: Kernel) -> tuple[Kernel, Shortcuts]:
                         max(after, default=0), own := replace(view(leaves[word], word), is_pure=True)
                     )
                     shortcuts[own] = shortcut
-            effects.append(
-                effect.mapped(lambda x, images=leaves: images.get(x, x)) if effect.writes else effect
-            )
+            effects.append(effect.mapped(lambda x: leaves.get(x, x)) if effect.writes else effect)
         blocks[label] = replace(block, effects=tuple(effects))
     return kernel.with_blocks(blocks), shortcuts
 
@@ -61,7 +61,7 @@ def _branched(kernel: Kernel, shortcuts: Shortcuts, log: Log) -> Kernel:
         label, phis, before = first, block.phis, list[Effect]()
         for early, group in _groups(block.effects, shortcuts):
             before += early
-            if sum(shortcuts[x].count for x in group) < FEWEST:
+            if sum(shortcuts[x].operations for x in group) < FEWEST:
                 before += group
                 continue
             careful, join = kernel.names.new("careful"), kernel.names.new("join")
@@ -78,8 +78,9 @@ def _branched(kernel: Kernel, shortcuts: Shortcuts, log: Log) -> Kernel:
     if not taken:
         return kernel
     limits = dict.fromkeys(limit for shortcut in taken for limit, _ in shortcut.measures)
-    claims = {(*x[:2], *x.conditions): x for each in (*taken, *limits) for x in each.claims}
-    what = f"a short way for the usual operands of {counted(sum(x.count for x in taken), 'operation')}"
+    needed = [x for each in taken for x in each.claims] + [x for limit in limits for x in limit.claims]
+    claims = {(*x[:2], *x.conditions): x for x in needed}
+    what = f"a short way for the usual operands of {counted(sum(x.operations for x in taken), 'operation')}"
     log.append(Edit("usual", what, list(claims.values())))
     return replace(kernel, blocks=blocks | {x: blocks[x].entered_from(lasts) for x in kernel.blocks})
 
@@ -102,7 +103,7 @@ def _groups(effects: Sequence[Effect], shortcuts: Shortcuts) -> Iterator[tuple[l
             if is_ready and effect not in shortcuts:
                 early.append(effect)
                 continue
-            if sum(shortcuts[x].count for x in group) >= MOST or not (
+            if sum(shortcuts[x].operations for x in group) >= MOST or not (
                 effect.is_pure or effect.kind == "assume"
             ):
                 late += waiting[position:]

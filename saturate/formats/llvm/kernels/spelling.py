@@ -78,7 +78,7 @@ def fenced(code: Code, values: dict[Value, Expr], also: Iterable[Expr]) -> dict[
     return {value: images[expr] for value, expr in values.items()}
 
 
-def rounded_twice(code: Code, values: dict[Value, Expr], merging: Container[int]) -> dict[Value, Expr]:
+def rounded_twice(code: Code, values: dict[Value, Expr], merging: Container[int | None]) -> dict[Value, Expr]:
     """The values, with a fence before each narrowing to f16, but for those of the classes `merging`.
 
     llc would merge a product and its narrowing into one instruction, which rounds only once.
