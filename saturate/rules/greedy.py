@@ -1,7 +1,7 @@
 """The ordered greedy rewriter: bottom-up, the first rule that applies wins, and the old form is gone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -64,12 +64,30 @@ class GreedyRewriter:
         """As `run`, for many calls on expressions that overlap: no node is rewritten twice."""
         return _Pass(self, [], {}).results
 
+    def resuming(self) -> Callable[[Iterable[Expr], list[Change], dict[Expr, Expr]], list[Expr]]:
+        """As `run`, but it skips the nodes that an earlier call left as they were. No step goes untraced."""
+        settled: dict[Expr, State] = {}
+
+        def run(roots: Iterable[Expr], trace: list[Change], done: dict[Expr, Expr]) -> list[Expr]:
+            done.update((node, node) for node in settled)
+            results = (each := _Pass(self, trace, done, settled)).results(roots)
+            settled.update((node, state) for node, state in each.states.items() if done.get(node) is node)
+            return results
+
+        return run
+
 
 class _Pass:
-    def __init__(self, rewriter: GreedyRewriter, trace: list[Change], done: dict[Expr, Expr]) -> None:
+    def __init__(
+        self,
+        rewriter: GreedyRewriter,
+        trace: list[Change],
+        done: dict[Expr, Expr],
+        states: Mapping[Expr, State] | None = None,
+    ) -> None:
         self._rewriter, self._trace, self._done = rewriter, trace, done
         self._roots: list[Expr] = []
-        self._states: dict[Expr, State] = {}
+        self.states = dict(states or {})
         self._uses: Uses | None = None
         self._makers: dict[Expr, Rewrite] = {}
         self._set_aside: set[str] = set()
@@ -101,7 +119,7 @@ class _Pass:
 
     def _normalize(self, root: Expr) -> bool:
         """Rewrites a node and its results until no rule applies. False if the steps ran out first."""
-        done, states, automaton = self._done, self._states, self._rewriter.automaton
+        done, states, automaton = self._done, self.states, self._rewriter.automaton
         stack, budget = [root], STEPS_PER_NODE
         replacing: dict[Expr, Expr] = {}
         while stack:

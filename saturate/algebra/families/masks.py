@@ -1,8 +1,8 @@
-"""Equalities between moved bits, and chains of them, as one test under a mask."""
+"""Chains of equalities between moved bits as one test under a mask."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from saturate.algebra.computed import Computed, Context, Equality
 from saturate.algebra.conditions import joined_by
@@ -27,20 +27,14 @@ class MaskedTest(Computed):
         self._bits = BitProvenance(context)
 
     def equalities(self, roots: Sequence[Expr]) -> Iterator[Equality]:
-        for node in self.unseen(roots):
-            name = node.op.name
-            is_chain = name in ("and", "or") and node.type is bool_
-            if is_chain or (name in ("eq", "ne") and all(x.args for x in node.args)):
-                truth = name in ("and", "eq")
-                tests = {
-                    x: self._equations(x, truth) for x in (joined_by(name, node) if is_chain else [node])
-                }
-                known = [x for x, equations in tests.items() if equations]
-                if len(known) > is_chain:
-                    merged = self._test([x for test in known for x in tests[test]], truth)
-                    if merged is not None and _size([merged]) < _size(known) + len(known) - 1:
-                        others = (x for x, equations in tests.items() if not equations)
-                        yield node, reduce(lambda a, b: build(name, bool_, a, b), others, merged)
+        for node in (x for x in self.unseen(roots) if x.op.name in ("and", "or") and x.type is bool_):
+            name, truth = node.op.name, node.op.name == "and"
+            tests = {x: self._equations(x, truth) for x in joined_by(name, node)}
+            if len(known := [x for x, equations in tests.items() if equations]) > 1:
+                merged = self._test([x for test in known for x in tests[test]], truth)
+                if merged is not None and _size([merged]) < _size(known) + len(known) - 1:
+                    others = (x for x, equations in tests.items() if not equations)
+                    yield node, reduce(partial(build, name, bool_), others, merged)
 
     def _equations(self, test: Expr, truth: bool) -> list[Equation]:
         """What it means that the test has that truth; nothing, if that is no set of equal bits."""

@@ -37,7 +37,7 @@ from saturate.passes.kernels.shuffles import with_butterflies
 from saturate.passes.kernels.sizes import SizeWishes
 from saturate.passes.kernels.steps import Log
 from saturate.passes.kernels.tables import with_tables
-from saturate.passes.kernels.tidying import tidied
+from saturate.passes.kernels.tidying import Tidier
 from saturate.passes.kernels.unrolling import unrolled, with_fast_loops
 from saturate.passes.kernels.usual import with_usual_cases
 from saturate.passes.run import Run
@@ -88,13 +88,17 @@ class KernelSearch:
     _settings: dict[Plan, tuple[KernelSelecting, Log]] = field(init=False, default_factory=dict)
 
     @cached_property
+    def _tidied(self) -> Tidier:
+        return Tidier(self.rulebook)
+
+    @cached_property
     def prepared(self) -> tuple[Kernel, Log]:
         log: Log = []
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
         kernel = with_offset_phis(cleaned(without_subnormal_factors(kernel, log)))
         kernel = with_counters(with_remainders(kernel, log), log)
         kernel = with_butterflies(with_bare_exponentials(kernel, log), self.target.machine, log)
-        return tidied(with_ids_per_lane(kernel), self.rulebook, log), log
+        return self._tidied(with_ids_per_lane(kernel), log), log
 
     @cached_property
     def widths(self) -> Widths:
@@ -112,11 +116,11 @@ class KernelSearch:
         kernel, log = self.prepared[0], list(self.prepared[1])
         rulebook, machine = self.rulebook, self.target.machine
         if plan.has_regions:
-            kernel = tidied(with_regions(kernel, self._regions, log), rulebook, log)
+            kernel = self._tidied(with_regions(kernel, self._regions, log), log)
         elif plan.narrows and self._fallback and self.widths:
-            kernel = tidied(narrowed(kernel, self.widths, self._fallback, log), rulebook, log)
+            kernel = self._tidied(narrowed(kernel, self.widths, self._fallback, log), log)
             kernel = with_counters(kernel, log)
-        kernel = tidied(with_ranges(kernel, log), rulebook, log)
+        kernel = self._tidied(with_ranges(kernel, log), log)
         kernel = flattened(kernel, plan.guards_accesses, log)
         kernel = unrolled(kernel, plan.unrolled_size, log)
         kernel = with_fast_loops(kernel, log) if plan.has_fast_loops else kernel
@@ -124,10 +128,10 @@ class KernelSearch:
         kernel = with_short_sequences(kernel, rulebook, log)
         kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel
         kernel = merged(kernel, log)
-        kernel = with_tables(tidied(kernel, rulebook, log), log) if plan.has_tables else kernel
+        kernel = with_tables(self._tidied(kernel, log), log) if plan.has_tables else kernel
         if plan.has_usual_cases:
             kernel = with_usual_cases(with_spelled_bfloats(kernel, log), rulebook, log)
-        kernel = paired(tidied(with_scaled_exponentials(kernel), rulebook, log), log)
+        kernel = paired(self._tidied(with_scaled_exponentials(kernel), log), log)
         kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
         return with_likely_guards(cleaned(kernel)), log
 

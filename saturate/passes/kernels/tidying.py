@@ -24,10 +24,16 @@ def _rewriter(rulebook: Rulebook) -> GreedyRewriter:
     return GreedyRewriter([*rulebook.rewrites("simplify", "prepare"), *lowerings])
 
 
-def tidied(kernel: Kernel, rulebook: Rulebook, log: Log) -> Kernel:
-    images, trace = dict[Expr, Expr](), list[Change]()
-    roots = _rewriter(rulebook).run(kernel.roots, trace, images)
-    claims = [Claim(old, new) for old, new in zip(kernel.roots, roots, strict=True) if old is not new]
-    if claims:
-        log.append(Edit("simplify", ", ".join(dict.fromkeys(change.reason for change in trace)), claims))
-    return cleaned(kernel.mapped(images))
+class Tidier:
+    """For the versions of one kernel, which share most of their expressions."""
+
+    def __init__(self, rulebook: Rulebook) -> None:
+        self._run = _rewriter(rulebook).resuming()
+
+    def __call__(self, kernel: Kernel, log: Log) -> Kernel:
+        images, trace = dict[Expr, Expr](), list[Change]()
+        roots = self._run(kernel.roots, trace, images)
+        claims = [Claim(old, new) for old, new in zip(kernel.roots, roots, strict=True) if old is not new]
+        if claims:
+            log.append(Edit("simplify", ", ".join(dict.fromkeys(change.reason for change in trace)), claims))
+        return cleaned(kernel.mapped(images))
