@@ -112,7 +112,8 @@ def run[S: Solution](
     """One way through. `is_plain` leaves out the computed rewrites that a result can do without."""
     rulebook = setting.rulebook
     context = Context(setting.prices, tidy=rulebook.equate.remembering(), level=setting.level)
-    computed = ComputedRewrites([x for x in rulebook.computed if x.stage == "lower" or not is_plain], context)
+    wanted = (x for x in rulebook.computed if x.name not in effort.skips)
+    computed = ComputedRewrites([x for x in wanted if x.stage == "lower" or not is_plain], context)
     draft = setting.prepared(computed)
 
     if is_plain or all(rule.name != Recognition.name for rule in rulebook.computed):

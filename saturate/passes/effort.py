@@ -59,6 +59,8 @@ class Effort(NamedTuple):
     searching: Searching | None = None
     builds_on: Effort | None = None
     """An effort whose result is kept unless this one finds better."""
+    skips: frozenset[str] = frozenset()
+    """The names of computed rewrites that don't run."""
 
     def tapered(self, operators: int) -> Effort:
         """Less for each operator of a large program, so that time and memory stay in bounds."""
@@ -107,7 +109,11 @@ MAX = Effort(
     builds_on=DEFAULT,
 )
 EFFORTS = {"fast": FAST, "default": DEFAULT, "max": MAX}
-FOR_KERNELS = {DEFAULT: DEFAULT._replace(iterations=3, growth=2, spare_work=400, searching=None)}
+FOR_KERNELS = {
+    DEFAULT: DEFAULT._replace(
+        iterations=3, growth=2, spare_work=400, searching=None, skips=frozenset({"linear_proof"})
+    )
+}
 """Where it differs. What more search would gain there is less than what llc's own choices vary by."""
 
 
