@@ -292,3 +292,10 @@ def test_a_decoder_of_small_floats_works_on_two_at_once():
     result = optimized("%x = load i32, ptr %from\n" + decoders)
     assert "small_floats" in result.explain().rules
     assert count(result, "v_pk_mul_f16") == 2
+
+
+@pytest.mark.slow
+def test_an_instruction_that_only_the_search_brings_in_is_read_back():
+    smear = "".join(f"%s{k} = lshr i32 %v{k}, {1 << k}\n%v{k + 1} = or i32 %v{k}, %s{k}\n" for k in range(5))
+    ones = "%ones = call i32 @llvm.ctpop.i32(i32 %v5)\nstore i32 %ones, ptr %to"
+    assert count(optimized(f"%v0 = load i32, ptr %from\n{smear}{ones}", effort="max"), "v_clz") == 1

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
 from saturate.errors import SaturateError, UnsupportedError
 from saturate.formats.llvm import arithmetic, intrinsics, packing
@@ -78,7 +79,7 @@ class KernelReader(Operands):
         self._assumed: set[Expr] = set()
         self._argument_pointers: set[Expr] = set()
         self._tables: dict[Expr, bytes] = {}
-        self._kept = {x for x in _narrowed_products(function) if not str(x).startswith(f"{names.prefix}t")}
+        self._kept = _narrowed_products(function)
         self._label, self._surely_runs = "", True
 
     def kernel(self) -> Kernel:
@@ -199,15 +200,15 @@ class KernelReader(Operands):
         if name == "annotation" or (instruction.call and self._is_our(instruction, "view")):
             return self._viewed(instruction, operands[0])
         elements = {element_of(x.type).text for x in (instruction, *operands)}
+        is_left = name in _LEFT_TO_LLVM or instruction.result in self._kept
         is_exact_quotient = name == "fdiv" and ("afn" not in flags or "double" in elements)
         if (
             not all(is_numeric(x.type) for x in (instruction, *operands))
             or ("bfloat" in elements and name not in _MOVES)
             or (name == "exp2" and elements != {"half"})
             or (name == "ldexp" and not elements <= {"float", "double", "i32"})
-            or name in _LEFT_TO_LLVM
             or is_exact_quotient
-            or instruction.result in self._kept
+            or (is_left and not self._is_our(instruction, "t"))
         ):
             raise UnsupportedError(name)
         if instruction.call and name != "call":
@@ -289,8 +290,8 @@ class KernelReader(Operands):
         self._assume(x for x in (leaf >= low, leaf <= high) if facts_of(x).constant is None)
         return leaf
 
-    def _is_our(self, instruction: LlvmInstruction, kind: Kind) -> bool:
-        """Whether it was written from such an effect, when a result is read back."""
+    def _is_our(self, instruction: LlvmInstruction, kind: Kind | Literal["t"]) -> bool:
+        """Whether it was written from such an effect, or with `t` from an operator, when a result is read back."""
         return str(instruction.result).startswith(self.names.prefix + kind)
 
     def _viewed(self, instruction: LlvmInstruction, operand: LlvmValue) -> ScalarList:
