@@ -291,7 +291,7 @@ class KernelReader(Operands):
         return leaf
 
     def _is_our(self, instruction: LlvmInstruction, kind: Kind | Literal["t"]) -> bool:
-        """Whether it was written from such an effect, or with `t` from an operator, when a result is read back."""
+        """In a result: whether it was written from such an effect, or with `t` from an operator."""
         return str(instruction.result).startswith(self.names.prefix + kind)
 
     def _viewed(self, instruction: LlvmInstruction, operand: LlvmValue) -> ScalarList:
