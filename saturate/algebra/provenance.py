@@ -54,6 +54,7 @@ class BitProvenance(Computed):
         self._forms, self._has = Forms(), context.prices.has
         self._offered: set[Expr] = set()
         self.sources: list[Expr] = []
+        self._computed_sources: set[Expr] = set()
         self._own: list[Origins] = []
         """For each source, its bits as its own."""
         self._origins: dict[Expr, Origins] = {}
@@ -92,6 +93,10 @@ class BitProvenance(Computed):
         bits = self.origins(word)
         return list(self._shapes(bits, self._sizes[word])) if self._sizes.get(word, 0) > 1 else []
 
+    def above_sources(self, *roots: Expr) -> list[Expr]:
+        """Their nodes without the work behind the sources, which can be most of the program."""
+        return postorder(roots, self._computed_sources)
+
     def only_moves(self, word: Expr) -> bool:
         """Whether its lanes have no arithmetic: its bits are those of one word or of inputs, once."""
         moved = [bit for bit in self.origins(word) if bit >= 0]
@@ -120,6 +125,7 @@ class BitProvenance(Computed):
     def _as_source(self, node: Expr) -> Origins:
         facts, start = bits_known(node), 32 * len(self.sources)
         self.sources.append(node)
+        self._computed_sources.update([node] if node.args else ())
         self._own.append(
             tuple(
                 [

@@ -1,5 +1,6 @@
 """Work on the bytes and halves of a word."""
 
+import tracemalloc
 from functools import reduce
 from operator import or_
 
@@ -9,6 +10,7 @@ import pytest
 import saturate as sat
 from saturate import f16, f32, i8, i32, u8, u16, u32
 from saturate.algebra.lanes.bytewise import ABILITIES, A, B, formulas
+from saturate.algebra.lanes.fields import Dependences, Field
 from saturate.ir.evaluate import run
 
 a, b, c = (sat.var(name, u32) for name in "abc")
@@ -83,3 +85,16 @@ def test_each_formula_keeps_the_bytes_apart(abilities):
         for formula, result in zip(group, run(group, inputs), strict=True):
             own = result.view(np.uint8).reshape(4, -1, 4).diagonal(axis1=0, axis2=2) & mask
             assert (own == own[:, :1]).all(), formula
+
+
+def test_following_bits_takes_memory_in_proportion_to_the_program():
+    def peak(steps):
+        word = reduce(lambda x, k: (x << 5 | x >> 27) * b + k, range(1, steps), a)
+        tracemalloc.start()
+        try:
+            assert Dependences().fields((word >> 4) & 15, 0, 32) == (Field(word, 4, 4),)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(400) < 6 * peak(100)

@@ -8,7 +8,7 @@ from saturate.algebra.computed import Computed, Context, Equality
 from saturate.algebra.conditions import joined_by
 from saturate.algebra.provenance import ONE, ZERO, BitProvenance
 from saturate.algebra.words import masked, shifted, union
-from saturate.ir.expr import Expr, postorder
+from saturate.ir.expr import Expr
 from saturate.ir.signless import build
 from saturate.ir.types import bool_, i32, u32
 
@@ -32,9 +32,12 @@ class MaskedTest(Computed):
             tests = {x: self._equations(x, truth) for x in joined_by(name, node)}
             if len(known := [x for x, equations in tests.items() if equations]) > 1:
                 merged = self._test([x for test in known for x in tests[test]], truth)
-                if merged is not None and _size([merged]) < _size(known) + len(known) - 1:
+                if merged is not None and self._size(merged) < self._size(*known) + len(known) - 1:
                     others = (x for x, equations in tests.items() if not equations)
                     yield node, reduce(partial(build, name, bool_), others, merged)
+
+    def _size(self, *tests: Expr) -> int:
+        return sum(bool(node.args) for node in self._bits.above_sources(*tests))
 
     def _equations(self, test: Expr, truth: bool) -> list[Equation]:
         """What it means that the test has that truth; nothing, if that is no set of equal bits."""
@@ -73,7 +76,3 @@ class MaskedTest(Computed):
         if len(sides) != 1:
             sides = [(union([build("xor", u32, x, bits) if bits else x for x, bits in sides]), 0)]
         return build("eq" if truth else "ne", u32, *sides[0])
-
-
-def _size(roots: Sequence[Expr]) -> int:
-    return sum(bool(node.args) for node in postorder(roots))

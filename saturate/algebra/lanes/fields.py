@@ -19,9 +19,26 @@ from saturate.ir.types import u32
 
 MOST_BITS = 16
 """What mixes more bits than this is a word of its own."""
+MOST_SOURCES = 32
+"""So is what depends on more words than this."""
 
-type Supports = tuple[int, ...]
+type Masks = tuple[int, ...]
 """For each bit of a value, the bits that it depends on: a mask in which word k has the bits from 32 k on."""
+OWN_BITS = tuple(1 << k for k in range(32))
+
+
+class Supports(NamedTuple):
+    words: tuple[int, ...]
+    """Their places among all words. Masks over all of those would grow with the program."""
+    masks: Masks
+
+    def over(self, words: tuple[int, ...]) -> Masks:
+        """The masks for another list, which has all the words that count."""
+        if words[: len(self.words)] == self.words:
+            return self.masks
+        moves = [(32 * k, 32 * words.index(x)) for k, x in enumerate(self.words) if x in words]
+        moved = {x: sum([((x >> old) & u32.mask) << new for old, new in moves]) for x in set(self.masks)}
+        return tuple(map(moved.__getitem__, self.masks))
 
 
 class Field(NamedTuple):
@@ -36,8 +53,18 @@ class LaneTable(NamedTuple):
     """With an axis for each field."""
 
 
-def _all(supports: Sequence[int]) -> int:
-    return reduce(or_, supports, 0)
+def _all(masks: Sequence[int]) -> int:
+    return reduce(or_, masks, 0)
+
+
+def _trimmed(node: Expr, supports: Supports) -> Supports:
+    """Without the bits that are known, and without the words that no bit depends on."""
+    words, masks = supports
+    if not node.type.is_float and (fixed := (facts := bits_known(node)).zeros | facts.ones):
+        masks = tuple([0 if (fixed >> k) & 1 else x for k, x in enumerate(masks)])
+    used = _all(masks)
+    live = tuple([x for k, x in enumerate(words) if (used >> (32 * k)) & u32.mask])
+    return Supports(live, Supports(words, masks).over(live))
 
 
 class Dependences:
@@ -51,35 +78,35 @@ class Dependences:
     def fields(self, value: Expr, start: int, width: int) -> tuple[Field, ...] | None:
         """One for each word that those bits of the value depend on."""
         for node in postorder([value], self._known):
-            self._known[node] = self._masked(node, self._of_operator(node) or self._as_word(node))
+            self._known[node] = self._supports(node)
         if (supports := self._known[value]) is None:
             return None
-        support, found = _all(supports[start : start + width]), list[Field]()
+        support, found = _all(supports.masks[start : start + width]), list[Field]()
         while support:
             number, low = divmod((support & -support).bit_length() - 1, 32)
             own = (support >> (32 * number)) & u32.mask
-            found.append(Field(self._words[number], low, own.bit_length() - low))
+            found.append(Field(self._words[supports.words[number]], low, own.bit_length() - low))
             support ^= own << (32 * number)
         return tuple(sorted(found, key=lambda field: field.word.digest))
 
-    def _as_word(self, node: Expr) -> Supports | None:
+    def _supports(self, node: Expr) -> Supports | None:
+        if node.bits is not None:
+            return Supports((), (0,) * node.type.bits)
+        args = [x for arg in node.args if (x := self._known[arg]) is not None]
+        if args and len(args) == len(node.args):
+            words = tuple(dict.fromkeys(word for arg in args for word in arg.words))
+            if len(words) <= MOST_SOURCES and (
+                masks := self._of_operator(node, [x.over(words) for x in args])
+            ):
+                return _trimmed(node, Supports(words, masks))
         if node.type.signless is not u32:
             return None
         self._words.append(node)
-        return tuple([1 << (32 * (len(self._words) - 1) + k) for k in range(32)])
+        return _trimmed(node, Supports((len(self._words) - 1,), OWN_BITS))
 
-    def _masked(self, node: Expr, supports: Supports | None) -> Supports | None:
-        if supports is None or node.type.is_float:
-            return supports
-        fixed = (facts := bits_known(node)).zeros | facts.ones
-        return tuple([0 if (fixed >> k) & 1 else x for k, x in enumerate(supports)]) if fixed else supports
-
-    def _of_operator(self, node: Expr) -> Supports | None:
+    def _of_operator(self, node: Expr, args: Sequence[Masks]) -> Masks | None:
         name, bits = node.op.name, node.type.bits
-        if node.bits is not None:
-            return (0,) * bits
-        args = [x for arg in node.args if (x := self._known[arg]) is not None]
-        if not args or len(args) < len(node.args) or node.op.is_opaque or node.op.operator.approximate:
+        if node.op.is_opaque or node.op.operator.approximate:
             return None
         first, is_signed, amount = args[0], node.op.operands[0].is_signed, node.args[-1].bits
         if name == "permute" and amount is None:  # the lanes of a lookup are no simpler for its index

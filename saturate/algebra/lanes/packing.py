@@ -38,10 +38,6 @@ WRAPPING = ("add", "sub", "mul", "neg")
 """With those of `LOGIC`, the low bits of their results need only the low bits of their operands."""
 
 
-def _size(node: Expr) -> int:
-    return len(postorder([node]))
-
-
 def fit(values: Sequence[Expr], width: int, type_: DType = u32) -> bool:
     """Whether the low bits of each, extended as that type is, are all of it."""
     low = -(1 << (width - 1)) if type_.is_signed else 0
@@ -66,7 +62,8 @@ class Packer:
     def moved(self, word: Expr) -> Expr:
         """The shortest shape of a word that only moves bits about."""
         if word not in self._moved:
-            shapes = sorted([*self.provenance.shapes_of(word), word], key=_size)
+            shapes = [*self.provenance.shapes_of(word), word]
+            shapes.sort(key=lambda shape: len(self.provenance.above_sources(shape)))
             self._moved[word] = shapes[0]
             others = [shape for shape in shapes[1:] if shape is not word] if shapes[0].args else []
             self.found += [(shapes[0], shape) for shape in others[:MOST_SHAPES]]
