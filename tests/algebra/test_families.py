@@ -87,3 +87,9 @@ def test_a_sum_that_is_rounded_twice_rests_on_the_theorem_and_says_so():
 def test_two_roundings_stay_where_they_matter():
     assert optimized("f32(f64(a) * f64(b) + f64(a))").cost > 1
     assert optimized("f32(f64(a) * 0.1)").cost > 1
+
+
+def test_a_test_stays_on_a_field_that_is_needed_anyway():
+    field = sat.u16(sat.var("code", sat.u8) & 127)
+    half = sat.bitcast(sat.select(field == 127, field << 7 | 0x7C00, field << 7), sat.f16)
+    assert sat.optimize(half, "rdna3", rules=WRITTEN).cost <= 4

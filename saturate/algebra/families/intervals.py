@@ -1,7 +1,7 @@
 """Conditions on one value as sets of intervals, and choices by them as clamps."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
 from functools import reduce
 from itertools import groupby, islice, pairwise, product
 
@@ -147,15 +147,31 @@ class EarlyIntervals(IntervalSet):
     example = "def f(x: i64, y: u32): return div(x, 5) == -1, f64(y) < 2.5, (0 < x) & (x != 1)"
 
     def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:
-        simpler: dict[Expr, Expr] = {}
-        for node in (x for x in postorder(roots) if x.type is bool_ and _is_worth_a_look(x)):
+        nodes, offers = postorder(roots), dict[Expr, Expr]()
+        for node in (x for x in nodes if x.type is bool_ and _is_worth_a_look(x)):
             subject = (function := self._functions.of(node)).subject
             inner = postorder([node], {subject})
             if subject.type.is_integer and any(x.type.signless not in (u32, bool_) for x in inner):
-                test = next(_tests(function, node), node)
-                is_dear = any(x.op.name in (*DIVISIONS, "cast") for x in inner)
-                simpler |= {node: test} if _size(test, subject) < _size(node, subject) + is_dear else {}
+                offers[node] = next(_tests(function, node), node)
+        offers = {node: test for node, test in offers.items() if test is not node}
+        uses, kept = Counter(arg for node in nodes for arg in node.args), set(postorder(roots, offers))
+        simpler = {}
+        for node, test in offers.items():
+            subject = self._functions.of(node).subject
+            if _size(test, subject) < _freed(node, subject, uses, kept):
+                simpler[node] = test
         return tidy(substitute(roots, simpler)) if simpler else roots
+
+
+def _freed(test: Expr, subject: Expr, uses: Counter[Expr], kept: Container[Expr]) -> float:
+    """The operators that go with a test. One that tests share counts in part, and a dear one twice."""
+    shares, freed = defaultdict[Expr, float](float, {test: 1}), 0.0
+    for node in reversed(postorder([test], {subject})):
+        if node.args and node not in kept:
+            freed += shares[node] * (2 if node.op.name in DIVISIONS or node.type.is_float else 1)
+            for arg in node.args:
+                shares[arg] += shares[node] / uses[arg]
+    return freed
 
 
 def _with_arms(node: Expr, arms: dict[Expr, Expr], depth: int) -> Expr:
