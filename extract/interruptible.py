@@ -1,11 +1,20 @@
-"""Calls into native code that Ctrl-C can end."""
+"""Waits, and calls into native code, that Ctrl-C can end."""
 
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 
 POLL_SECONDS = 0.05
 """A wait without a timeout misses a signal that went to another thread, and any signal on Windows."""
+
+
+def awaited[T](future: Future[T]) -> T:
+    """Its result. Signals are handled meanwhile."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(POLL_SECONDS)
+    return future.result()
 
 
 def interruptibly[T](work: Callable[[], T], stop: Callable[[], object] = lambda: None) -> T:
@@ -33,9 +42,8 @@ def interruptibly[T](work: Callable[[], T], stop: Callable[[], object] = lambda:
     runner = threading.Thread(target=run)
     try:
         runner.start()
-        while not outcome.done():
-            wait([outcome], POLL_SECONDS)
+        return awaited(outcome)
     except BaseException:
-        threading.Thread(target=insist).start()
+        if not outcome.done():
+            threading.Thread(target=insist).start()
         raise
-    return outcome.result()

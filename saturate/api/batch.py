@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, Protocol
 
+from extract.interruptible import awaited
 from saturate.api.optimize import optimize
 from saturate.api.result import Result
 from saturate.errors import InputError, SaturateError
@@ -53,7 +54,7 @@ def _on_executor[P: Named, T](
     try:
         for program, future in zip(programs, futures, strict=True):
             try:
-                yield future.result()
+                yield awaited(future)
             except Exception as error:
                 yield _crash(program, error)
     finally:

@@ -13,12 +13,14 @@ import subprocess
 import sys
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO, NamedTuple
 
+from extract.interruptible import awaited
 from saturate.errors import EngineError
 from saturate.system.stopping import undone_on_exit
 
@@ -110,7 +112,9 @@ def in_workers[Item, T](
     threads = ThreadPoolExecutor(count)
     try:
         with undone_on_exit(kill_all):
-            for outcome, warned in threads.map(ask, items):
+            replies = deque(threads.submit(ask, item) for item in items)
+            while replies:
+                outcome, warned = awaited(replies.popleft())
                 for warning in warned:
                     warnings.warn(warning, stacklevel=2)
                 yield outcome

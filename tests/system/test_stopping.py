@@ -90,6 +90,15 @@ def test_ctrl_c_ends_workers_even_while_they_start(command, send, seconds, tmp_p
     assert files_in(tmp_path) == []
 
 
+def test_ctrl_c_that_reaches_another_thread(tmp_path):
+    """The system may pick any thread, as it does one that has just started a worker."""
+    hook = "lambda event, _: event == 'subprocess.Popen' and threading.Timer(0.5, interrupt).start()"
+    prelude = "import threading\n"
+    prelude += "def interrupt(): signal.pthread_sigmask(signal.SIG_SETMASK, []); signal.raise_signal(2)\n"
+    with started(tmp_path, "prove hard.rules -j2", f"{prelude}sys.addaudithook({hook})") as run:
+        assert ending(run) == (130, "")
+
+
 @pytest.mark.parametrize("module", ["argparse", "numpy", "lark"])
 def test_ctrl_c_during_an_import(module, tmp_path):
     hook = f"lambda event, args: event == 'import' and args[0] == {module!r} and signal.raise_signal(2)"

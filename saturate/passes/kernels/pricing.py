@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from extract.interruptible import awaited
 from saturate.formats.llvm.kernels import back_end
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
@@ -71,7 +72,7 @@ class Pricing:
         @cache
         def compiled() -> Priced:
             weights = _Weights(kernel) if kernel else None
-            assembly = Assembly(text.result(), self.target)
+            assembly = Assembly(awaited(text), self.target)
             usual, *extremes = (
                 assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
                 for x in (USUAL_TRIPS, 1, LONG_TRIPS)
