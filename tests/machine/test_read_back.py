@@ -100,7 +100,7 @@ def test_a_register_that_was_never_written_is_unknown():
         ("x: f32, y: f32", "approx_div(x, y)", "strict", "proved", "is taken to mean"),
         ("x: f32", "x / 41.0", "strict", "tested", "rounds correctly is tested, not proved"),
         ("x: f32, y: f32", "x * y + y", "contract", "proved", "fused into a sum"),
-        ("x: f32", "x * 3.0 + x", "fast", "proved", "over the reals"),
+        ("x: f32", "x * 5.0 + x", "fast", "proved", "over the reals"),
         ("x: f32", "x * 0.3 + x", "fast", "proved", "over the reals"),
         ("x: f32", "rcp(x) + x", "strict", "proved", "waits for hazards are not checked"),
     ],
