@@ -125,7 +125,8 @@ class BitProvenance(Computed):
     def _as_source(self, node: Expr) -> Origins:
         facts, start = bits_known(node), 32 * len(self.sources)
         self.sources.append(node)
-        self._computed_sources.update([node] if node.args else ())
+        if node.args:
+            self._computed_sources.add(node)
         self._own.append(
             tuple(
                 [

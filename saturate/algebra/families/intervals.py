@@ -147,13 +147,10 @@ class EarlyIntervals(IntervalSet):
     example = "def f(x: i64, y: u32): return div(x, 5) == -1, f64(y) < 2.5, (0 < x) & (x != 1)"
 
     def improved(self, roots: Sequence[Expr], tidy: Tidy) -> Sequence[Expr]:
-        nodes, offers = postorder(roots), dict[Expr, Expr]()
-        for node in (x for x in nodes if x.type is bool_ and _is_worth_a_look(x)):
-            subject = (function := self._functions.of(node)).subject
-            inner = postorder([node], {subject})
-            if subject.type.is_integer and any(x.type.signless not in (u32, bool_) for x in inner):
-                offers[node] = next(_tests(function, node), node)
-        offers = {node: test for node, test in offers.items() if test is not node}
+        nodes = postorder(roots)
+        tests = (x for x in nodes if x.type is bool_ and _is_worth_a_look(x))
+        if not (offers := {x: single for x in tests if (single := self._as_one_test(x)) is not x}):
+            return roots
         uses, kept = Counter(arg for node in nodes for arg in node.args), set(postorder(roots, offers))
         simpler = {}
         for node, test in offers.items():
@@ -161,6 +158,13 @@ class EarlyIntervals(IntervalSet):
             if _size(test, subject) < _freed(node, subject, uses, kept):
                 simpler[node] = test
         return tidy(substitute(roots, simpler)) if simpler else roots
+
+    def _as_one_test(self, node: Expr) -> Expr:
+        """The node itself if there is none, or if lowering would hide nothing."""
+        subject = (function := self._functions.of(node)).subject
+        inner = postorder([node], {subject})
+        is_hidden = subject.type.is_integer and any(x.type.signless not in (u32, bool_) for x in inner)
+        return next(_tests(function, node), node) if is_hidden else node
 
 
 def _freed(test: Expr, subject: Expr, uses: Counter[Expr], kept: Container[Expr]) -> float:

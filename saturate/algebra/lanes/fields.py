@@ -57,9 +57,8 @@ def _all(masks: Sequence[int]) -> int:
     return reduce(or_, masks, 0)
 
 
-def _trimmed(node: Expr, supports: Supports) -> Supports:
+def _trimmed(node: Expr, words: tuple[int, ...], masks: Masks) -> Supports:
     """Without the bits that are known, and without the words that no bit depends on."""
-    words, masks = supports
     if not node.type.is_float and (fixed := (facts := bits_known(node)).zeros | facts.ones):
         masks = tuple([0 if (fixed >> k) & 1 else x for k, x in enumerate(masks)])
     used = _all(masks)
@@ -98,11 +97,11 @@ class Dependences:
             if len(words) <= MOST_SOURCES and (
                 masks := self._of_operator(node, [x.over(words) for x in args])
             ):
-                return _trimmed(node, Supports(words, masks))
+                return _trimmed(node, words, masks)
         if node.type.signless is not u32:
             return None
         self._words.append(node)
-        return _trimmed(node, Supports((len(self._words) - 1,), OWN_BITS))
+        return _trimmed(node, (len(self._words) - 1,), OWN_BITS)
 
     def _of_operator(self, node: Expr, args: Sequence[Masks]) -> Masks | None:
         name, bits = node.op.name, node.type.bits
