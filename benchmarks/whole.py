@@ -44,8 +44,12 @@ def executed(text: str, launch: dict[str, Any]) -> Price:
     for label, count in visits.items():
         trips = visits[flow.innermost[label].header] if label in flow.innermost else 1
         weights[labels[label]] = count / (trips or 1), trips
-    named = module.for_pricing(function, module.body(function, labels.__getitem__))
-    return Assembly(back_end.assembly(named, "gfx1100"), sat.target("rdna3").for_kernels).price(weights.get)
+    named = module.for_pricing(
+        function, module.definition(function, module.body(function, labels.__getitem__))
+    )
+    return Assembly(
+        back_end.assembly(back_end.BUNDLED, named, "gfx1100"), sat.target("rdna3").for_kernels
+    ).price(weights.get)
 
 
 def _optimized(*options: str) -> Iterator[dict[str, Any]]:

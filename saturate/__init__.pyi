@@ -109,6 +109,9 @@ from .passes.proving import prove_rules
 from .prove.verdict import Counterexample, Verdict
 from .rules.library import rules_from_text, ruleset
 from .rules.rule import Rule, Ruleset
+from .toolchains.report import GainReport
+from .toolchains.request import KernelGain
+from .toolchains.switch import HookHandle, enable
 from .views.egraph import EGraph
 
 __all__ = [
@@ -120,7 +123,10 @@ __all__ = [
     "Explanation",
     "Expr",
     "Failure",
+    "GainReport",
+    "HookHandle",
     "InputError",
+    "KernelGain",
     "KernelReport",
     "KernelResult",
     "LearnedRules",
@@ -160,6 +166,7 @@ __all__ = [
     "dot2_bf16",
     "dot4",
     "dtype",
+    "enable",
     "evaluate",
     "exp",
     "exp2",

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm.kernels.module import KernelModule, printed
+from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.machine.targets.target import Target
 from saturate.passes.kernels.pricing import Priced, Pricing
 from saturate.passes.kernels.promises import Promises
 from saturate.passes.kernels.search import Candidate, KernelSearch
-from saturate.system.deadline import deadline_of, seconds_until
+from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
 from saturate.views.egraph import EGraph, Own
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from saturate.prove.verdict import Verdict
 
 VERIFY_SECONDS = 60.0
+NO_GAIN = "nothing cheaper was found"
 
 
 class KernelReport:
@@ -43,9 +44,8 @@ class KernelReport:
         self._after = self._chosen.compiled if self._chosen else baseline
         self.cost, self.registers, self.occupancy = self._after.price
         self.baseline_cost, self.baseline_registers, self.baseline_occupancy = baseline.price
-        self.reason = (
-            "" if self._chosen else reason or ("nothing cheaper was found" if best else "time ran out")
-        )
+        failure = (search and search.complaint) or TOO_LATE
+        self.reason = "" if self._chosen else reason or (NO_GAIN if best else failure)
         """Why it was left as it is; empty if it was rewritten."""
 
     @property
@@ -110,8 +110,11 @@ class KernelResult:
     ) -> None:
         self.kernels, self.seconds, self._promises = tuple(kernels), seconds, promises
         self._chosen = {x._pricing.function.name: x._chosen for x in kernels if x._chosen}
-        bodies = {symbol: candidate.body for symbol, candidate in self._chosen.items()}
-        self.code = printed(module.with_bodies(bodies)) if bodies else module.source_text
+        self._is_own_text = module.is_own_text
+        self._definitions = {
+            k: module.definition(module.functions[k], x.body) for k, x in self._chosen.items()
+        }
+        self.code = module.with_definitions(self._definitions) if self._chosen else module.source_text
         """LLVM IR: the same module, with its kernels rewritten."""
 
     @property
@@ -136,7 +139,7 @@ class KernelResult:
         from saturate.passes.kernels.verify import verify
         from saturate.prove.verdict import Verdict, combined
 
-        deadline, module = deadline_of(time_limit), KernelModule(self.code, "<result>")
+        deadline, module = deadline_of(time_limit), KernelModule(self.code, "<result>", self._is_own_text)
         parts = [
             verify(module, symbol, candidate, seconds_until(deadline) / (len(self._chosen) - done))
             for done, (symbol, candidate) in enumerate(self._chosen.items())

@@ -12,14 +12,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from extract import ExtractionError
 from saturate.errors import SaturateError
+from saturate.system.garbage import collect_rarely
 
-COMMANDS = ("kernel", "optimize", "simplify", "compare", "view", "prove", "learn", "extract", "pcode")
+COMMANDS = (
+    *("cc", "report", "time", "kernel", "optimize", "simplify", "compare", "view", "prove", "learn"),
+    *("extract", "pcode"),
+)
 """Each is a module here with a docstring, `configure(parser)` and `run(args) -> exit status`."""
 CANNOT_RUN = 2
-YOUNG_OBJECTS = 500_000
-"""Between garbage collections. At Python's 700 they take a fifth of a run, and find next to nothing."""
 
 
 class _CommandLineParser(argparse.ArgumentParser):
@@ -27,10 +28,11 @@ class _CommandLineParser(argparse.ArgumentParser):
         print(self.format_help(), end="", file=file)  # argparse would hide a failure to write
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """It loads only the command that is named, since `cc` runs for every file of a build."""
     root = _CommandLineParser("saturate", description="An equality-saturation optimizer for GPU arithmetic.")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
+    for name in [name for name in COMMANDS if name in argv[:1]] or COMMANDS:
         module = importlib.import_module(f"{__package__}.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
@@ -39,13 +41,13 @@ def parser() -> argparse.ArgumentParser:
 
 
 def dispatch(argv: Sequence[str] | None) -> int:
-    gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)  # nor is there a point in collecting on the way out
+    collect_rarely()
+    atexit.register(gc.freeze)  # there is no point in collecting on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names, in an ASCII locale
     try:
-        return _run(argv)
-    except (SaturateError, ExtractionError) as error:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except SaturateError as error:
         _say(error)
     except OSError as error:
         # What is still buffered would fail again on the way out.
@@ -53,13 +55,19 @@ def dispatch(argv: Sequence[str] | None) -> int:
         if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has had enough
             return 1
         _say(f"{error.filename or 'the output'}: {error.strerror or error}")
+    except ValueError as error:
+        from extract import ExtractionError
+
+        if not isinstance(error, ExtractionError):
+            raise
+        _say(error)
     return CANNOT_RUN
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _run(argv: Sequence[str]) -> int:
     usual, warnings.formatwarning = warnings.formatwarning, _warning_line
     try:
-        args = parser().parse_args(argv)
+        args = parser(argv).parse_args(argv)
         status: int = args.run(args)
         return status
     finally:

@@ -45,6 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW..HIGH",
         help="the range of an integer argument, by name or position, or of an id; repeatable",
     )
+    parser.add_argument(
+        "--without", action="append", default=[], metavar="PASS", help="a pass to leave out; repeatable"
+    )
+    parser.add_argument(
+        "--back-end", metavar="PROGRAM", help="the llc or clang that judges (default: the module's own)"
+    )
     parser.add_argument("--verify", action="store_true", help="prove the result against the input")
     parser.add_argument("--explain", action="store_true", help="show the changes and rules that led to it")
     parser.add_argument("--output", "-o", metavar="OUT", help="a file for the IR, a folder for several, or -")
@@ -53,11 +59,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _one(args: argparse.Namespace, file: _Input) -> _Done | Failure:
-    from saturate.api.kernel import optimized_module
+    from saturate.api.kernel import KernelOptions, optimized_module
 
     try:
         options = args.target, dict(args.assume), args.effort, args.math, args.time_limit
-        result = optimized_module(file.data, file.name, *options)
+        result = optimized_module(file.data, file.name, KernelOptions(*options, args.without, args.back_end))
     except SaturateError as error:
         return Failure(file.name, str(error))
     record, verdict = result.to_json(), result.verify() if args.verify else None

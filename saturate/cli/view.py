@@ -50,7 +50,7 @@ def _program(args: argparse.Namespace) -> "Result":
 
 
 def _kernel(args: argparse.Namespace) -> "KernelReport":
-    from saturate.api.kernel import optimized_module
+    from saturate.api.kernel import KernelOptions, optimized_module
     from saturate.formats.llvm.kernels.module import has_kernels
     from saturate.system.files import read_bytes, source_name
 
@@ -59,7 +59,9 @@ def _kernel(args: argparse.Namespace) -> "KernelReport":
         raise InputError(f"{source}: there is no AMDGPU kernel; for a program, name a target with --target")
     if args.rules:
         raise InputError("--rules is for programs, not for whole kernels")
-    result = optimized_module(data, source, args.target, None, args.effort, args.math, args.time_limit)
+    result = optimized_module(
+        data, source, KernelOptions(args.target, None, args.effort, args.math, args.time_limit)
+    )
     kernels = {kernel.name: kernel for kernel in result.kernels}
     if args.name is None and len(kernels) != 1:
         raise InputError(f"{source}: there are {len(kernels)} kernels; choose one with --name")

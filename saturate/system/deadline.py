@@ -9,6 +9,8 @@ from numbers import Real
 
 from saturate.errors import InputError
 
+TOO_LATE = "time ran out"
+
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import uuid
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -58,7 +57,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f".{os.urandom(16).hex()}.tmp")
     with undone_on_exit(lambda: draft.unlink(missing_ok=True)):
         draft.write_bytes(data)
         if target.exists():

@@ -1,6 +1,5 @@
 """A comparison as a table, for the terminal and for a notebook."""
 
-import io
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,13 +7,12 @@ from html import escape
 from typing import Any
 
 from rich.columns import Columns
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from saturate.ir.text.printer import counted
 from saturate.views.chart import chart
 from saturate.views.diagram import printable
+from saturate.views.grids import Grid, rendered
 from saturate.views.notebook import image, side_by_side
 from saturate.views.rows import Row
 
@@ -29,7 +27,6 @@ FIGURES = {
     "regs": "registers",
 }
 MAX_BARS = 16
-UNLIMITED_WIDTH = 10_000
 
 
 def totals(programs: Programs) -> list[Row]:
@@ -49,8 +46,7 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.10g}"
 
 
-def _grid(programs: Programs) -> tuple[list[str], list[list[str]]]:
-    """The headings and cells."""
+def _grid(programs: Programs) -> Grid:
     has_extractors = any(row.extractor for rows in programs for row in rows)
     headings = ["program", "target", *["extractor"] * has_extractors, *FIGURES, "pipe use"]
     lines = []
@@ -62,8 +58,8 @@ def _grid(programs: Programs) -> tuple[list[str], list[list[str]]]:
             cells.append(usage)
             if has_extractors:
                 cells += [row.stop_reason or "", "" if row.seconds is None else f"{row.seconds:.3f}"]
-            lines.append(list(map(printable, cells)))
-    return headings + ["stopped", "seconds"] * has_extractors, lines
+            lines.append(cells)
+    return Grid(headings + ["stopped", "seconds"] * has_extractors, lines, FIGURES)
 
 
 def _notes(programs: Programs) -> Iterator[str]:
@@ -88,17 +84,7 @@ def _listings(rows: Sequence[Row]) -> list[tuple[str, str]]:
 
 
 def as_text(programs: Programs, listings: bool, width: int | None) -> str:
-    def rendered(item: Table | Columns, width: int) -> str:
-        Console(file=(out := io.StringIO()), width=width, color_system=None, force_jupyter=False).print(item)
-        return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
-
-    headings, lines = _grid(programs)
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, justify="right" if heading in FIGURES else "left")
-    for cells in lines:
-        table.add_row(*map(Text, cells))  # a plain string would be read as markup
-    parts = [rendered(table, UNLIMITED_WIDTH), "\n".join(map(printable, _notes(programs)))]
+    parts = [_grid(programs).as_text(), "\n".join(map(printable, _notes(programs)))]
     for rows in programs if listings else ():
         if blocks := [
             Text(f"{printable(rows[0].name)} on {title}:\n{body}") for title, body in _listings(rows)
@@ -110,22 +96,11 @@ def as_text(programs: Programs, listings: bool, width: int | None) -> str:
 
 
 def as_html(programs: Programs) -> str:
-    headings, lines = _grid(programs)
-
-    def line(tag: str, cells: list[str]) -> str:
-        sides = ("right" if heading in FIGURES else "left" for heading in headings)
-        items = (
-            f'<{tag} style="text-align:{side};padding:3px 8px">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
-        )
-        return f"<tr>{''.join(items)}</tr>"
-
     solved = [row for rows in programs for row in rows if not row.error]
     charted = solved if len(solved) <= MAX_BARS else totals(programs) or solved[:MAX_BARS]
     parts = [image(chart(charted), "Each cost as a share of its baseline")] if charted else []
     parts += [
-        f'<table style="margin:8px 0"><thead>{line("th", headings)}</thead>',
-        f"<tbody>{''.join(line('td', cells) for cells in lines)}</tbody></table>",
+        _grid(programs).as_html(),
         f"<p>{'<br>'.join(escape(printable(note)) for note in _notes(programs))}</p>",
     ]
     for rows in programs:

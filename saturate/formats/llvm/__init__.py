@@ -1,11 +1,16 @@
 """Loop-free functions of LLVM IR as programs, so that C and HIP come in through clang."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from saturate.errors import SaturateError
-from saturate.ir.program import Program
-from saturate.ir.text.entries import Entry, Failure, one_program
+
+if TYPE_CHECKING:  # a compile that finds its kernels in the cache has no time to load these
+    from saturate.ir.program import Program
+    from saturate.ir.text.entries import Entry
 
 
 def from_llvm(text: str, name: str | None = None, *, vectors: bool = False) -> Program:
@@ -13,6 +18,8 @@ def from_llvm(text: str, name: str | None = None, *, vectors: bool = False) -> P
 
     With `vectors`, a vector argument or result is one input or output; without, it is one a lane.
     """
+    from saturate.ir.text.entries import one_program
+
     return one_program(read_functions(text, "<llvm>", vectors), "<llvm>", name)
 
 
@@ -22,9 +29,10 @@ def read_functions(text: str, source: str, vectors: bool = False) -> list[Entry]
     from saturate.formats.llvm.module import VerifiedModule
     from saturate.formats.llvm.source_text import LlvmSource
     from saturate.formats.llvm.syntax.lexer import plain_name
+    from saturate.ir.text.entries import Entry, Failure
 
     written = LlvmSource(text, source)
-    module, entries = VerifiedModule(written), list[Entry]()
+    module, entries = VerifiedModule(written.printed(), source), list[Entry]()
     functions = module.entry_points()
     symbols = [plain_name(function.name) for function in functions]
     short_names = Counter(map(_short_name, symbols))

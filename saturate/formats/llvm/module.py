@@ -5,7 +5,6 @@ from contextlib import suppress
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.layout import TypeSizer
-from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.entities import parse_module
 
@@ -15,19 +14,17 @@ _REPLACEABLE = {"externally_initialized", "weak", "linkonce"}
 
 
 class VerifiedModule:
-    """Has LLVM check a source, and parses LLVM's print of it into `tree`."""
+    """Parses a module as LLVM prints it, and so has checked it, into `tree`. Errors call it by `name`."""
 
-    def __init__(self, source: LlvmSource) -> None:
-        verified = source.verified()
-        if verified.data_layout.startswith("E"):
-            raise UnsupportedError(f"{source.name}: big-endian targets are not supported")
+    def __init__(self, printed: str, name: str) -> None:
         try:
-            self.tree = parse_module(str(verified))
+            self.tree = parse_module(printed)
         except UnsupportedError as error:
-            raise UnsupportedError(f"{source.name}: {error}") from None
-        except UnicodeError:
-            raise UnsupportedError(f"{source.name}: a name that is not UTF-8 is not supported") from None
-        self.sized = TypeSizer(self.tree, verified.data_layout).sized
+            raise UnsupportedError(f"{name}: {error}") from None
+        layout = getattr(self.tree.by_name.get("target datalayout"), "value", "")
+        if layout.startswith("E"):
+            raise UnsupportedError(f"{name}: big-endian targets are not supported")
+        self.sized = TypeSizer(self.tree, layout).sized
         self.functions = {f.name: f for f in self.tree.all_of(tree.LlvmFunction) if f.blocks}
         """Those that are defined here."""
 

@@ -3,11 +3,10 @@
 import itertools
 import re
 from functools import cache, cached_property
-from typing import Any
 
 import llvmlite.binding as llvm
 
-from saturate.errors import InputError
+from saturate.errors import InputError, UnsupportedError
 from saturate.formats.llvm.syntax.lexer import NEWLINE, TOO_DEEP, is_too_deep, plain_name, tokenize
 
 
@@ -24,8 +23,8 @@ class LlvmSource:
         self.text, self.name = text, name
         self._tokens, self._starts = tokenize(text)
 
-    def verified(self) -> Any:
-        """llvmlite's module for the text, or an `InputError` with LLVM's complaint."""
+    def printed(self) -> str:
+        """The bundled LLVM's print of the module, or an `InputError` with LLVM's complaint."""
         if is_too_deep(self._tokens):
             raise InputError(f"{self.name}: {TOO_DEEP}")
         if (null := self.text.find("\0")) >= 0:  # llvmlite would stop reading there
@@ -40,7 +39,10 @@ class LlvmSource:
             raise InputError(f"{self.name}: invalid LLVM IR: {' '.join(str(error).split())[:200]}") from None
         except UnicodeError:
             raise InputError(f"{self.name}: invalid LLVM IR") from None
-        return module
+        try:
+            return str(module)
+        except UnicodeError:
+            raise UnsupportedError(f"{self.name}: a name that is not UTF-8 is not supported") from None
 
     def line_of(self, function: str, instruction: str | None) -> int:
         """The instruction's line if it stands in the function as LLVM prints it, else the function's."""

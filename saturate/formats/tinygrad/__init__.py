@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, overload
 
 from saturate.formats.extras import require
-from saturate.ir.program import Program
 
 if TYPE_CHECKING:
     from tinygrad.renderer import Renderer
     from tinygrad.tensor import Tensor
     from tinygrad.uop.ops import UOp
+
+    from saturate.ir.program import Program
 
 
 @overload

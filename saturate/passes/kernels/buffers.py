@@ -10,7 +10,7 @@ from saturate.ir.kernel.skeleton import BUFFER, GLOBAL, Effect, Kernel, KernelVa
 from saturate.ir.kernel.uniformity import Uniformity
 from saturate.ir.signless import build, number
 from saturate.ir.text.printer import counted
-from saturate.ir.types import bool_, u16, u32, u64
+from saturate.ir.types import DType, bool_, u16, u32, u64
 from saturate.machine.targets.model import Machine
 from saturate.passes.kernels.addressing import Offsets, total
 from saturate.passes.kernels.steps import Claim, Edit, Log, holds
@@ -50,8 +50,8 @@ def can_be_guarded(effect: Effect, offsets: Offsets, uniform: Uniformity) -> boo
 
 
 class _Buffers:
-    def __init__(self, kernel: Kernel, machine: Machine) -> None:
-        self._kernel, self._machine, self._offsets = kernel, machine, Offsets()
+    def __init__(self, kernel: Kernel, machine: Machine, size_type: DType) -> None:
+        self._kernel, self._machine, self._size_type, self._offsets = kernel, machine, size_type, Offsets()
         self.claims: list[Claim] = []
         self.count = 0
         self._starts: dict[Expr, int] = {}
@@ -91,7 +91,7 @@ class _Buffers:
         ]
         self.count += 1
         descriptor = KernelValue(DESCRIPTOR, (handle(self._kernel.names.new()),))
-        settings = number(0, u16), number(RECORDS, u64), number(self._machine.buffer_format, u32)
+        settings = number(0, u16), number(RECORDS, self._size_type), number(self._machine.buffer_format, u32)
         pointer = KernelValue(effect.pointer.type, (base, number(start, u64)))
         yield replace(call_effect(MAKE, descriptor, [pointer, *map(numbers, settings)]), is_pure=True)
         operands = [descriptor, *map(numbers, (place, number(0, u32), number(0, u32)))]
@@ -122,9 +122,9 @@ class _Buffers:
         )
 
 
-def with_buffers(kernel: Kernel, machine: Machine, log: Log) -> Kernel:
-    """No access has a guard afterwards."""
-    buffers = _Buffers(kernel, machine)
+def with_buffers(kernel: Kernel, log: Log, machine: Machine, size_type: DType) -> Kernel:
+    """No access has a guard afterwards. `size_type` is that of a buffer's size in the module's dialect."""
+    buffers = _Buffers(kernel, machine, size_type)
     kernel = kernel.with_effects(buffers.rewritten)
     what = f"a buffer for {counted(buffers.count, 'guarded access')}" * bool(buffers.count)
     log.append(Edit("buffers", what, buffers.claims))

@@ -8,8 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from extract.interruptible import awaited
-from saturate.formats.llvm.kernels import back_end
+from saturate.formats.llvm.kernels.back_end import BUNDLED, later
+from saturate.formats.llvm.kernels.dialects import for_bundled
 from saturate.formats.llvm.kernels.module import KernelModule
+from saturate.formats.llvm.kernels.programs import BackEnd
 from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.ir.kernel.frequencies import USUAL_TRIPS, chances, repeats
@@ -57,17 +59,26 @@ class Pricing:
     function: LlvmFunction
     target: Target
     processor: str
+    back_end: BackEnd = BUNDLED
+    input_head: str | None = None
+    """The head that the user's compiler would have compiled, if the function's says more than that."""
 
     def of_input(self, kernel: Kernel | None) -> Pending:
         """`kernel` is the function as it was read. Without it, each block counts once."""
+        head = self.input_head or self.module.head(self.function)
         if kernel is None:
-            return self.of(self.module.body(self.function), None)
+            return self._of(f"{head}{self.module.body(self.function)}\n}}", None, None)
         body = self.module.body(self.function, lambda x: label_of(kernel, x) if x in kernel.flow.rank else x)
-        return self.of(body, with_counters(kernel, []))
+        return self._of(f"{head}{body}\n}}", with_counters(kernel, []), None)
 
-    def of(self, body: str, kernel: Kernel | None, deadline: float | None = None) -> Pending:
+    def of(self, body: str, kernel: Kernel, deadline: float | None) -> Pending:
         """`kernel` has the same blocks as the body."""
-        text = back_end.later(self.module.for_pricing(self.function, body), self.processor, deadline)
+        return self._of(self.module.definition(self.function, body), kernel, deadline)
+
+    def _of(self, definition: str, kernel: Kernel | None, deadline: float | None) -> Pending:
+        alone = self.module.for_pricing(self.function, definition)
+        is_translated = self.back_end == BUNDLED and self.module.is_own_text
+        text = later(self.back_end, for_bundled(alone) if is_translated else alone, self.processor, deadline)
 
         @cache
         def compiled() -> Priced:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -72,6 +73,8 @@ class Candidate:
     log: Log
     body: str
     compiled: Priced
+    is_quick: bool
+    """Whether it was extracted without saturating."""
 
 
 @dataclass(eq=False)
@@ -84,20 +87,37 @@ class KernelSearch:
     effort: Effort
     deadline: float | None
     baseline: Pending
+    without: frozenset[str] = frozenset()
+    """Those of `OPTIONAL_PASSES` that don't run."""
+    complaint: str = field(init=False, default="")
+    """Why the last version that was dropped could not be written or compiled."""
     candidates: list[Candidate] = field(init=False, default_factory=list)
     _settings: dict[Plan, tuple[KernelSelecting, Log]] = field(init=False, default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return sum(len(block.instructions) for block in self.pricing.function.blocks)
 
     @cached_property
     def _tidied(self) -> Tidier:
         return Tidier(self.rulebook)
 
+    def _optional(self, apply: Callable[..., Kernel], kernel: Kernel, log: Log, **means: Any) -> Kernel:
+        """The pass's result, unless it makes an edit that is to be left out."""
+        own: Log = []
+        result = apply(kernel, log=own, **means)
+        if any(edit.name in self.without for edit in own):
+            return kernel
+        log += own
+        return result
+
     @cached_property
     def prepared(self) -> tuple[Kernel, Log]:
         log: Log = []
         kernel = with_promises(contracted(self.kernel, self.target.licences, log), self.promises)
-        kernel = with_offset_phis(cleaned(without_subnormal_factors(kernel, log)))
-        kernel = with_counters(with_remainders(kernel, log), log)
-        kernel = with_butterflies(with_bare_exponentials(kernel, log), self.target.machine, log)
+        kernel = with_offset_phis(cleaned(self._optional(without_subnormal_factors, kernel, log)))
+        kernel = with_bare_exponentials(with_counters(with_remainders(kernel, log), log), log)
+        kernel = self._optional(with_butterflies, kernel, log, machine=self.target.machine)
         return self._tidied(with_ids_per_lane(kernel), log), log
 
     @cached_property
@@ -114,33 +134,34 @@ class KernelSearch:
 
     def _skeleton(self, plan: Plan) -> tuple[Kernel, Log]:
         kernel, log = self.prepared[0], list(self.prepared[1])
-        rulebook, machine = self.rulebook, self.target.machine
-        if plan.has_regions:
+        rulebook, machine, optional = self.rulebook, self.target.machine, self._optional
+        if plan.has_regions and "region" not in self.without:
             kernel = self._tidied(with_regions(kernel, self._regions, log), log)
-        elif plan.narrows and self._fallback and self.widths:
+        elif plan.narrows and "narrow" not in self.without and self._fallback and self.widths:
             kernel = self._tidied(narrowed(kernel, self.widths, self._fallback, log), log)
             kernel = with_counters(kernel, log)
         kernel = self._tidied(with_ranges(kernel, log), log)
-        kernel = flattened(kernel, plan.guards_accesses, log)
-        kernel = unrolled(kernel, plan.unrolled_size, log)
-        kernel = with_fast_loops(kernel, log) if plan.has_fast_loops else kernel
-        kernel = with_cheap_divisions(with_views(kernel, log), log)
-        kernel = with_short_sequences(kernel, rulebook, log)
+        if "flatten" not in self.without:
+            kernel = flattened(kernel, plan.guards_accesses and "buffers" not in self.without, log)
+        kernel = unrolled(kernel, plan.unrolled_size * ("unroll" not in self.without), log)
+        kernel = optional(with_fast_loops, kernel, log) if plan.has_fast_loops else kernel
+        kernel = optional(with_cheap_divisions, with_views(kernel, log), log)
+        kernel = optional(with_short_sequences, kernel, log, rulebook=rulebook)
         kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel
-        kernel = merged(kernel, log)
-        kernel = with_tables(self._tidied(kernel, log), log) if plan.has_tables else kernel
+        kernel = optional(merged, kernel, log)
+        kernel = optional(with_tables, self._tidied(kernel, log), log) if plan.has_tables else kernel
         if plan.has_usual_cases:
-            kernel = with_usual_cases(with_spelled_bfloats(kernel, log), rulebook, log)
-        kernel = paired(self._tidied(with_scaled_exponentials(kernel), log), log)
-        kernel = with_split_addresses(with_buffers(kernel, machine, log), machine, log)
-        return with_likely_guards(cleaned(kernel)), log
+            kernel = optional(with_usual_cases, with_spelled_bfloats(kernel, log), log, rulebook=rulebook)
+        kernel = optional(paired, self._tidied(with_scaled_exponentials(kernel), log), log)
+        kernel = with_buffers(kernel, log, machine, self.pricing.module.buffer_size_type)
+        return with_likely_guards(cleaned(optional(with_split_addresses, kernel, log, machine=machine))), log
 
     def _try(self, plan: Plan, effort: Effort = FAST) -> None:
         """Adds the plan's kernel with fences, and without them if there is time or LLVM fails on those."""
         if plan not in self._settings:
             kernel, log = self._skeleton(plan)
             wanted = ["fast_loop"] * plan.has_fast_loops + ["tables"] * plan.has_tables
-            if not {edit.name for edit in log}.issuperset(wanted):
+            if not self.without.union(edit.name for edit in log).issuperset(wanted):
                 return
             self._settings[plan] = KernelSelecting(kernel, self.target, self.rulebook), log
         setting, log = self._settings[plan]
@@ -153,14 +174,20 @@ class KernelSearch:
 
         doubt = DOUBT if any(edit.name in GUESSING for edit in log) else 1
         versions = map(started, (True, False))
-        with suppress(UnsupportedError):  # it can't be written
+        with self._noting_complaints():  # it can't be written
             for body, pending in list(versions) if effort.iterations else versions:
-                with suppress(UnsupportedError):
-                    self.candidates.append(
-                        Candidate(plan, setting, run, log, body, pending()._replace(doubt=doubt))
-                    )
+                with self._noting_complaints():
+                    compiled = pending()._replace(doubt=doubt)
+                    self.candidates.append(Candidate(plan, setting, run, log, body, compiled, effort is FAST))
                     if not effort.iterations:
                         break
+
+    @contextmanager
+    def _noting_complaints(self) -> Iterator[None]:
+        try:
+            yield
+        except UnsupportedError as error:
+            self.complaint = str(error)
 
     def _try_instead(self, **choices: Any) -> None:
         self._try(self._best_plan._replace(**choices))
@@ -175,8 +202,9 @@ class KernelSearch:
     def _search(self) -> None:
         """Settles one choice after the other with the quick extractor, and then gives the best its effort."""
         self._try(Plan())
-        size = sum(len(block.instructions) for block in self.pricing.function.blocks)
-        if not self.effort.iterations or (size > LARGE and not self.effort.builds_on):
+        if not self.candidates:  # a vendor's LLVM may spell buffers otherwise than its version suggests
+            self._try_instead(guards_accesses=False)
+        if not self.effort.iterations or (self.size > LARGE and not self.effort.builds_on):
             return
         if self._did("narrow"):
             self._try_instead(narrows=False)
@@ -206,3 +234,10 @@ class KernelSearch:
         with suppress(OutOfTime), abandoning_at(self.deadline):
             self._search()
         return min(reversed(self.candidates), key=self._rank, default=None)
+
+    def quick_price(self, plan: Plan, without: frozenset[str]) -> float | None:
+        """The slots of a plan with the quick extractor, and without some more passes."""
+        other = replace(self, without=self.without | without)
+        other._tidied = self._tidied
+        other._try(plan)
+        return min((x.compiled.price.slots for x in other.candidates), default=None)

@@ -10,6 +10,8 @@ from saturate.ir.kernel.skeleton import Lanes
 
 FAST_MATH = frozenset({"contract", "nsz", "nnan", "ninf", "reassoc", "afn", "arcp"})
 LARGEST_GROUP = 1024
+MULTIPLE, NEAR = "saturate-multiple-of", "saturate-within-2gib"
+"""Attributes of parameters, for two promises that LLVM has none for. See `LaunchFacts`."""
 _TOUCH_MEMORY = {"load", "store", "atomicrmw", "cmpxchg", "fence", "alloca", "va_arg"}
 _DIVISIONS = {"udiv", "sdiv", "urem", "srem"}
 _SAME_IN_ALL_LANES = ("amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot")
@@ -47,6 +49,8 @@ def metadata(module: tree.LlvmModule, attachments: LlvmKeywords, kind: str) -> t
             match module.by_name[name]:
                 case tree.MetadataDefinition(node=tree.MetadataNode(arguments=arguments)):
                     return arguments
+        case [tree.MetadataNode(arguments=arguments)]:
+            return arguments
     return ()
 
 
@@ -83,6 +87,9 @@ def group_size(module: tree.LlvmModule, function: tree.LlvmFunction) -> tuple[in
 def flushes(module: tree.LlvmModule, function: tree.LlvmFunction) -> bool:
     """Whether subnormal f32 results become zero."""
     mode = setting(module, function, "denormal-fp-math-f32") or setting(module, function, "denormal-fp-math")
+    match attributes_of(module, function.attributes).arguments("denormal_fpenv"):  # from LLVM 23 on
+        case [*_, LlvmKeyword("float", (str(mode), *_))] | [str(mode), *_]:
+            return mode == "preservesign"
     return mode.startswith("preserve-sign")
 
 

@@ -114,7 +114,7 @@ class _EntityParser(ValueParser):
             label = f"%{self.take().removesuffix(':')}"
             self.expect(NEWLINE)
         instructions = [parse_instruction(self, self._structs)]
-        while self.peek() not in (NEWLINE, "}"):  # an empty line parts blocks
+        while self.peek() not in (NEWLINE, "}") and not self.peek().endswith(":"):
             self.expect(NEWLINE)
             instructions.append(parse_instruction(self, self._structs))
         return tree.LlvmBlock(label, tuple(instructions), self.span_from(start))

@@ -1,0 +1,181 @@
+"""Runs a HIP compile with the optimizer between the middle and back ends of its device code.
+
+It asks the driver for its commands and runs them itself. Whenever one fails, the user's own command runs
+instead, so errors and exit statuses are always the compiler's.
+"""
+
+import importlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from saturate.formats.llvm.kernels.programs import complaint_in
+from saturate.formats.llvm.kernels.splicing import kernel_symbols
+from saturate.system.stopping import undone_on_exit
+from saturate.toolchains.clang_jobs import TO_BITCODE, TO_OBJECT, TO_TEXT, DriverPlan, Job, plan_of
+from saturate.toolchains.request import HookSettings, KernelGain, Request, failure, is_switched_off
+
+NOT_FOUND, NOT_EXECUTABLE = 127, 126
+_MAY_BE_HIP = re.compile(
+    r"@.*|.*\.(hipi?|cu)|(-x|--language=)?hip(-cpp-output)?|--(offload|cuda-gpu)-arch=.*"
+)
+_WRITTEN_BY_THE_DRIVER = ("-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report")
+_USE_ORDER = re.compile(r"^ *uselistorder.*\n", re.MULTILINE)
+
+
+class _JobFailed(Exception):
+    pass
+
+
+def launch(command: Sequence[str], settings: Callable[[], HookSettings]) -> int:
+    """Gives the compiler's exit status, which is negative if a signal ended it."""
+    is_hip = "hipcc" in os.path.basename(command[0]) or any(map(_MAY_BE_HIP.fullmatch, command[1:]))
+    if not is_hip or "-###" in command or is_switched_off():
+        return _as_given(command, None)
+    build = _Build(settings)
+    threading.Thread(target=_load_the_cache, daemon=True).start()
+    try:
+        is_done, trouble = build.attempt(command), ""
+    except Exception as error:
+        is_done, trouble = False, failure("", "", error).reason
+    if is_done:
+        return build.finish(command)
+    if not (status := _as_given(command, build.given)) and trouble:
+        _warn(f"the device code is left unchanged: {trouble}")
+    return status
+
+
+def _load_the_cache() -> None:
+    """While clang works, since this is much of what a hit adds."""
+    with suppress(Exception):  # it will be met again
+        from saturate.system.disk_cache import CacheFolder
+        from saturate.toolchains.optimizing import version
+
+        version(), CacheFolder("kernels"), importlib.import_module("saturate.toolchains.journal")
+
+
+def _warn(message: str) -> None:
+    with suppress(OSError):
+        print(f"saturate: warning: {message}", file=sys.stderr)
+
+
+def _run(command: Sequence[str], given: bytes | None, **options: Any) -> tuple[int, bytes, bytes]:
+    """The command keeps our open files, among which is make's job server."""
+    source = None if given is None else subprocess.PIPE
+    with (
+        subprocess.Popen(command, stdin=source, close_fds=False, **options) as process,
+        undone_on_exit(lambda: process.send_signal(signal.SIGTERM)),
+    ):
+        output, messages = process.communicate(given)
+    return process.returncode, output, messages
+
+
+def _as_given(command: Sequence[str], given: bytes | None) -> int:
+    try:
+        return _run(command, given)[0]
+    except OSError as error:
+        print(f"saturate: {command[0]}: {error.strerror}", file=sys.stderr)
+        return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
+
+
+class _Build:
+    """Holds back what the commands print until all have succeeded."""
+
+    def __init__(self, settings: Callable[[], HookSettings]) -> None:
+        self._settings, self._output, self._messages = settings, b"", b""
+        self._gains: list[KernelGain] = []
+        self._sources: dict[str, None] = {}
+        self.given: bytes | None = None
+        """Standard input, if that has been read."""
+
+    def attempt(self, command: Sequence[str]) -> bool:
+        """False if there is nothing to optimize."""
+        self._folder = tempfile.mkdtemp(prefix="saturate-")
+        self._environment = os.environ | {"TMPDIR": self._folder}
+        with undone_on_exit(lambda: shutil.rmtree(self._folder, ignore_errors=True)):
+            if not (plan := plan_of(command, self._environment)) or not (actions := _actions(plan)):
+                return False
+            if option := next((x for x in command if x.startswith(_WRITTEN_BY_THE_DRIVER)), None):
+                raise _JobFailed(f"only clang's driver can follow {option}")
+            self._messages = os.fsencode(plan.messages)
+            colours = ("-fcolor-diagnostics",) * _has_colours(command)
+            for job in plan.jobs:
+                own = Job((*job.words[:2], *colours, *job.words[2:])) if job.is_compile else job
+                if job in actions:
+                    self._device(own, actions[job])
+                else:
+                    self._do(own)
+        return True
+
+    def _do(self, job: Job) -> None:
+        given = None
+        if job.words[-1] == "-" and job.words[-2] != "-o" and self.given is None:
+            given = self.given = sys.stdin.buffer.read()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        status, output, messages = _run(job.words, given, env=self._environment, **pipes)
+        if status:
+            raise _JobFailed(complaint_in(messages.decode(errors="replace"), f"{job.words[0]} failed"))
+        self._output, self._messages = self._output + output, self._messages + messages
+
+    def _device(self, job: Job, action: str) -> None:
+        self._do(job.first_half(path := os.path.join(self._folder, "device.ll")))
+        from pathlib import Path
+
+        from saturate.toolchains.optimizing import optimized
+
+        module = Path(path)
+        text = _USE_ORDER.sub("", module.read_bytes().decode(errors="surrogateescape"))
+        source = job.value("-main-file-name") if job.value("-x") == "ir" else job.words[-1]
+        result = text
+        if kernel_symbols(text):
+            request = Request(text, job.value("-target-cpu"), job.back_end(), self._settings())
+            result, gains = optimized(request, source)
+            self._gains += gains
+        self._sources[f"{source} {job.value('-target-cpu')}"] = None
+        if result != text or action == TO_TEXT:
+            module.write_bytes(result.encode(errors="surrogateescape"))
+        self._do(job.second_half(path, job.action if result == text else action))
+
+    def finish(self, command: Sequence[str]) -> int:
+        from saturate.toolchains.journal import record_compile
+        from saturate.toolchains.optimizing import complaints
+
+        sys.stderr.buffer.write(self._messages)
+        sys.stderr.buffer.flush()
+        for _, message in complaints(self._gains):
+            _warn(message)
+        record_compile(", ".join([*self._sources, Job(tuple(command)).value("-o")]), self._gains)
+        sys.stdout.buffer.write(self._output)
+        return 0
+
+
+def _actions(plan: DriverPlan) -> dict[Job, str]:
+    """The jobs to cut in two, each with what its second half makes of rewritten kernels.
+
+    Bitcode goes through the middle end again when it is linked, which would undo our choices. So it is left
+    alone, unless it is a whole device program that the same command links: that becomes an object at once.
+    """
+    found = {job: job.action for job in plan.jobs if job.is_for_device}
+    packed = [word for job in plan.jobs for word in job.words if word.startswith("--image=file=")]
+    for job in [job for job, action in found.items() if action == TO_BITCODE]:
+        is_linked = any(word.startswith(f"--image=file={job.value('-o')},") for word in packed)
+        if is_linked and not any(word.startswith(("-fgpu-rdc", "-flto", "-fopenmp")) for word in job.words):
+            found[job] = TO_OBJECT
+        else:
+            del found[job]
+    return found
+
+
+def _has_colours(command: Sequence[str]) -> bool:
+    """As the driver would have decided, had its messages not gone into our pipe."""
+    is_chosen = any("color-diagnostics" in word or "diagnostics-color" in word for word in command)
+    is_wanted = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
+    return is_wanted and not is_chosen and sys.stderr.isatty()

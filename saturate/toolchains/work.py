@@ -1,0 +1,95 @@
+"""What the worker does for one kernel: search, prove, and find out what paid."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from saturate.api.kernel import KernelOptimizer, KernelOptions, target_of
+from saturate.api.kernel_result import NO_GAIN, KernelReport, KernelResult
+from saturate.errors import SaturateError
+from saturate.formats.llvm.kernels.attributes import MULTIPLE, NEAR
+from saturate.formats.llvm.kernels.module import KernelModule
+from saturate.formats.llvm.kernels.splicing import spliced
+from saturate.formats.llvm.syntax.tree import LlvmFunction
+from saturate.passes.kernels.savings import savings_of
+from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
+from saturate.system.garbage import collect_rarely
+from saturate.toolchains.request import KernelGain, LaunchFacts, Outcome, Request, Saving, failure
+
+PROOF_SECONDS = 10
+"""What has no proof by then is tested."""
+NAME = "the module"
+
+
+def outcome_of(request: Request, symbol: str) -> Outcome:
+    """Raises what is not about the kernel, and so must not be cached."""
+    collect_rarely()
+    (effort, seconds, without), ranges = request.settings, request.facts.ranges
+    assume = {str(position): ends for position, ends in ranges.items()}
+    options = KernelOptions(None, assume, effort, without=without, back_end=request.back_end)
+    deadline, optimizer = deadline_of(seconds), KernelOptimizer(options, NAME)
+    try:
+        return _outcome(request, symbol, optimizer, deadline)
+    except SaturateError as error:
+        reason = str(error).removeprefix(f"{NAME}: ").removeprefix(f"{symbol[1:]}: ")
+        return None, failure(symbol, request.processor, reason)
+
+
+@lru_cache(maxsize=1)
+def _module(text: str, processor: str) -> KernelModule:
+    return KernelModule(text, NAME, is_print=True, processor=processor)
+
+
+def _outcome(request: Request, symbol: str, optimizer: KernelOptimizer, deadline: float | None) -> Outcome:
+    if not target_of(request.processor):
+        return None, failure(symbol, request.processor, f"{request.processor} is not supported")
+    module = _module(request.text, request.processor)
+    head = module.head(function := module.functions[symbol])
+    if request.facts != LaunchFacts():
+        informed = (
+            _informed_head(module, function, request.facts)
+            + module.tree.text[function.span.start + len(head) : function.span.stop]
+        )
+        module = _module(spliced(request.text, {symbol: informed}), request.processor)
+    [report] = optimizer.reports(module, [module.functions[symbol]], deadline, head)
+    slots, registers = report.baseline_cost, report.baseline_registers
+    kept = KernelGain(report.name, request.processor, "failed", "", slots, slots, registers, registers)
+    if not seconds_until(deadline):  # the best so far would make builds differ from run to run
+        return None, kept._replace(reason=TOO_LATE)
+    if report.reason:
+        verdict = "unchanged" if report.reason == NO_GAIN else "failed"
+        return None, kept._replace(verdict=verdict, reason=report.reason)
+    result = KernelResult(module, [report], optimizer.promises, 0)
+    found = result.verify(max(min(PROOF_SECONDS, seconds_until(deadline) / 2), 0.1))
+    if found.status not in ("proved", "tested"):
+        return None, kept._replace(reason=f"its rewrite was {found.status} ({found.method})")
+    gain = kept._replace(verdict=found.status, cost=report.cost, registers=report.registers)
+    caveats = [found.method] * (found.status == "tested") + list(found.caveats)
+    return result._definitions[symbol], gain._replace(reason="; ".join(caveats), savings=(*_savings(report),))
+
+
+def _savings(report: KernelReport) -> Iterator[Saving]:
+    assert report._search and report._chosen
+    return (Saving(*each) for each in savings_of(report._search, report._chosen))
+
+
+def _informed_head(module: KernelModule, function: LlvmFunction, facts: LaunchFacts) -> str:
+    """The facts as attributes, so that the back end knows them too."""
+    settings, attachments = {}, ""
+    if facts.grid:
+        settings["amdgpu-max-num-workgroups"] = ",".join(map(str, facts.grid))
+    if facts.group and "!reqd_work_group_size" not in function.attachments:
+        x, y, z = facts.group
+        settings["amdgpu-flat-work-group-size"] = f"{x * y * z},{x * y * z}"
+        attachments = f" !reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}"
+    before, _, after = module.head_with(function, settings).rpartition(" {")
+    for position, parameter in enumerate(function.parameters):
+        words = [f'"{NEAR}"'] * (position in facts.near)
+        if (factor := facts.multiples.get(position)) and "align" not in parameter.attributes:
+            words.append(
+                f"align {factor}" if parameter.type.kind == "pointer" else f'"{MULTIPLE}"="{factor}"'
+            )
+        for end in ",)":
+            before = before.replace(
+                f" {parameter.name}{end}", " ".join(["", *words, parameter.name + end]), 1
+            )
+    return f"{before}{attachments} {{{after}"
