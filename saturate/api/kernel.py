@@ -9,9 +9,15 @@ from saturate.api.kernel_result import KernelReport, KernelResult
 from saturate.api.optimize import Optimizer
 from saturate.errors import InputError, UnsupportedError, unknown
 from saturate.formats.llvm.kernels import back_end as back_ends
-from saturate.formats.llvm.kernels.dialects import BUNDLED_VERSION, OLDEST_VERSION, writer_of
+from saturate.formats.llvm.kernels.dialects import writer_of
 from saturate.formats.llvm.kernels.module import KernelModule, text_of
-from saturate.formats.llvm.kernels.programs import BackEnd, back_end_named, installed
+from saturate.formats.llvm.kernels.programs import (
+    BUNDLED_VERSION,
+    OLDEST_VERSION,
+    BackEnd,
+    back_end_named,
+    installed,
+)
 from saturate.formats.llvm.kernels.reading import read_kernel
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.formats.llvm.syntax.tree import LlvmFunction

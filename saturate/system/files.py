@@ -45,8 +45,13 @@ def read_text(path: PathLike) -> str:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Writes UTF-8 so that the file holds either all of the text or what it held before."""
-    data, target = text.encode(errors="backslashreplace"), Path(path)
+    """As UTF-8."""
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """The file holds either all of the data or what it held before."""
+    target = Path(path)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device can't be replaced
             target.write_bytes(data)

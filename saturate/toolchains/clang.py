@@ -4,6 +4,7 @@ It asks the driver for its commands and runs them itself. Whenever one fails, th
 instead, so errors and exit statuses are always the compiler's.
 """
 
+import base64
 import importlib
 import os
 import re
@@ -15,10 +16,12 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from saturate.formats.llvm.kernels.programs import complaint_in
 from saturate.formats.llvm.kernels.splicing import kernel_symbols
+from saturate.system.files import write_bytes
 from saturate.system.stopping import undone_on_exit
 from saturate.toolchains.clang_jobs import TO_BITCODE, TO_OBJECT, TO_TEXT, DriverPlan, Job, plan_of
 from saturate.toolchains.request import HookSettings, KernelGain, Request, failure, is_switched_off
@@ -126,15 +129,12 @@ class _Build:
         self._output, self._messages = self._output + output, self._messages + messages
 
     def _device(self, job: Job, action: str) -> None:
-        self._do(job.first_half(path := os.path.join(self._folder, "device.ll")))
-        from pathlib import Path
-
+        module = Path(self._folder, "device.ll")
+        self._do(job.first_half(str(module)))
         from saturate.toolchains.optimizing import optimized
 
-        module = Path(path)
-        text = _USE_ORDER.sub("", module.read_bytes().decode(errors="surrogateescape"))
+        result = text = _USE_ORDER.sub("", module.read_bytes().decode(errors="surrogateescape"))
         source = job.value("-main-file-name") if job.value("-x") == "ir" else job.words[-1]
-        result = text
         if kernel_symbols(text):
             request = Request(text, job.value("-target-cpu"), job.back_end(), self._settings())
             result, gains = optimized(request, source)
@@ -142,7 +142,28 @@ class _Build:
         self._sources[f"{source} {job.value('-target-cpu')}"] = None
         if result != text or action == TO_TEXT:
             module.write_bytes(result.encode(errors="surrogateescape"))
-        self._do(job.second_half(path, job.action if result == text else action))
+        self._do_cached(job.second_half(str(module), job.action if result == text else action), module)
+
+    def _do_cached(self, job: Job, module: Path) -> None:
+        """The back end's output is cached too, because rewritten kernels are larger and take it longer."""
+        from saturate.system.disk_cache import DiskCache
+
+        output, words = job.value("-o"), (x for x in job.words if x not in (job.value("-o"), str(module)))
+        kept, key = (
+            DiskCache("kernels"),
+            f"{job.back_end()} {[*words]} {module.read_bytes().decode('latin-1')}",
+        )
+        if found := kept.get(key):
+            if output == "-":
+                self._output += base64.b64decode(found)
+            else:
+                write_bytes(output, base64.b64decode(found))
+            return
+        printed, messages = len(self._output), self._messages
+        self._do(job)
+        if self._messages == messages and not job.writes_more and (output == "-" or os.path.isfile(output)):
+            made = self._output[printed:] if output == "-" else Path(output).read_bytes()
+            kept.put(key, base64.b64encode(made).decode())
 
     def finish(self, command: Sequence[str]) -> int:
         from saturate.toolchains.journal import record_compile

@@ -24,6 +24,9 @@ _FOR_THE_SOURCE = (
     *("-mlink-builtin-bitcode", "-mlink-bitcode-file", "-include", "-include-pch", "-imacros"),
 )
 """These have a value too. The first half has written those files, or has taken them in."""
+_OTHER_FILES = re.compile(
+    r"-(split-dwarf|stack-usage|stats-file|coverage|fprofile|fbasic-block|fpass-plugin|load)"
+)
 _ONCE = re.compile(r"-ftime-trace.*|-fsanitize.*|-discard-value-names|-v|-emit-llvm-uselists")
 
 
@@ -57,6 +60,11 @@ class Job(NamedTuple):
     @property
     def skips_passes(self) -> bool:
         return not {"-disable-llvm-passes", "-disable-llvm-optzns"}.isdisjoint(self.words)
+
+    @property
+    def writes_more(self) -> bool:
+        """Whether its back end writes another file than its output, or reads one."""
+        return any(map(_OTHER_FILES.match, self.words))
 
     def _with(self, words: Sequence[str], action: str, output: str, source: Sequence[str]) -> "Job":
         position, kept = len(words) - 1 - words[::-1].index("-o"), list(words)

@@ -1,6 +1,6 @@
 """tinygrad's two compilers for AMD, each cut in two between LLVM's middle and back ends.
 
-These are back ends for the search too, whose process should not load a second LLVM. So tinygrad is imported late.
+They are back ends for the search too, whose process has no use for tinygrad. So that is imported late.
 """
 
 from __future__ import annotations
@@ -13,14 +13,15 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saturate.errors import UnsupportedError
+from saturate.formats.llvm.kernels.programs import OLDEST_VERSION, TRIPLE
 
 if TYPE_CHECKING:
     from tinygrad.device import Compiler
 
-OLDEST_LLVM = 19
 HIP_OPTIONS = (
-    "-O3 -mcumode --hip-version=6.0.32830 -DHIP_VERSION_MAJOR=6 -DHIP_VERSION_MINOR=0 -DHIP_VERSION_PATCH=32830 "
-    "-D__HIPCC_RTC__ -std=c++14 -nogpuinc -w -Xclang -aux-triple -Xclang x86_64-unknown-linux-gnu"
+    "-O3 -mcumode --hip-version=6.0.32830 -DHIP_VERSION_MAJOR=6 -DHIP_VERSION_MINOR=0 "
+    "-DHIP_VERSION_PATCH=32830 -D__HIPCC_RTC__ -std=c++14 -nogpuinc -w "
+    "-Xclang -aux-triple -Xclang x86_64-unknown-linux-gnu"
 )
 CODE_OPTIONS = "-O3 -mllvm -amdgpu-internalize-symbols"
 """Both are as tinygrad calls comgr."""
@@ -38,8 +39,8 @@ def halves_of(compiler: Compiler) -> Halves:
         major = ctypes.c_uint32()
         if hasattr(llvm.dll, "LLVMGetVersion"):
             llvm.LLVMGetVersion(ctypes.pointer(major), *(ctypes.pointer(ctypes.c_uint32()) for _ in range(2)))
-        if major.value < OLDEST_LLVM:
-            raise UnsupportedError(f"{llvm.dll._name} is older than LLVM {OLDEST_LLVM}; set LLVM_PATH")
+        if major.value < OLDEST_VERSION:
+            raise UnsupportedError(f"{llvm.dll._name} is older than LLVM {OLDEST_VERSION}; set LLVM_PATH")
         return LlvmHalves(compiler.arch, _build_of(llvm.dll), compiler.passes.decode())
     from tinygrad.runtime.support import compiler_amd
 
@@ -65,10 +66,14 @@ class LlvmHalves(NamedTuple):
         with _parsed(source, self.arch) as (llvm, compiler, module):
             if llvm.LLVMRunPasses(module, self.passes.encode(), compiler.target_machine, compiler.pbo):
                 raise UnsupportedError("LLVM's passes failed")
+            layout = llvm.LLVMCreateTargetDataLayout(compiler.target_machine)
+            llvm.LLVMSetModuleDataLayout(module, layout)  # tinygrad leaves both to the back end
+            llvm.LLVMDisposeTargetData(layout)
+            llvm.LLVMSetTarget(module, TRIPLE.encode())
             printed = llvm.LLVMPrintModuleToString(module)
             text = ctypes.string_at(printed).decode()
             llvm.LLVMDisposeMessage(printed)
-        return text if "\ntarget triple" in text else f'target triple = "amdgcn-amd-amdhsa"\n{text}'
+        return text
 
     def compile(self, module: str, processor: str) -> str:
         return self._emitted(module, "LLVMAssemblyFile").decode()

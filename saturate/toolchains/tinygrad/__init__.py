@@ -9,7 +9,7 @@ from saturate.toolchains.session import HookSession, replaced
 
 @contextmanager
 def hooked(session: HookSession) -> Iterator[None]:
-    """tinygrad keys its programs by the renderer's class and sends the renderer to its workers, so both follow.
+    """tinygrad keys its programs by the renderer's class and sends the renderer to its workers.
 
     It has no way to register a renderer for devices that open later, which is why three names are replaced.
     """

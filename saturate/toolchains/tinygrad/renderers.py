@@ -29,7 +29,7 @@ NOT_EMULATED = ("buffers",)
 
 def rewriting(renderer: Renderer, session: HookSession) -> Renderer:
     """Any renderer for another GPU stays as it is."""
-    kind = getattr(renderer, "plain_kind", type(renderer))
+    kind: type = getattr(renderer, "plain_kind", type(renderer))
     return (
         _made(kind, renderer.target, session) if issubclass(kind, AMDLLVMRenderer | HIPRenderer) else renderer
     )

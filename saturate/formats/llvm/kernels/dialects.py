@@ -9,14 +9,14 @@ import re
 from fractions import Fraction
 
 from saturate.formats.llvm.instructions import constant_text
+from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION
 from saturate.ir.types import DType, bf16, f16, f32, f64, u32, u64
 
-BUNDLED_VERSION, OLDEST_VERSION = 22, 19
 FLOATS = {"half": f16, "bfloat": bf16, "float": f32, "double": f64}
 FLUSHING = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 _IDENT = re.compile(r'^!\d+ = !\{!"[^"]*\bclang version (\d+)\.', re.MULTILINE)
-_OLD_LAYOUT = re.compile(r'^target datalayout = "e-p:64:64-p1:', re.MULTILINE)
-"""LLVM 22 has `m:e` in it."""
+_OLDER = re.compile(r'^(?:target datalayout = "e-p:64:64-p1:|define .* nocapture )', re.MULTILINE)
+"""LLVM 22 has `m:e` in its layout, and `captures(none)`."""
 _FLOAT_OR_ITS_TYPE = re.compile(
     r"""
       "[^"]*" | ;.* | [%@!$][-\w.$]+                 # strings, comments and names, which stay
@@ -43,7 +43,7 @@ def writer_of(text: str) -> int | None:
 
 def is_foreign(text: str) -> bool:
     return writer_of(text) not in (None, BUNDLED_VERSION) or any(
-        (_OLD_LAYOUT.search(text), 'target triple = "amdgpu' in text, with_plain_floats(text) != text)
+        (_OLDER.search(text), 'target triple = "amdgpu' in text, with_plain_floats(text) != text)
     )
 
 
@@ -51,7 +51,7 @@ def buffer_size_type(text: str) -> DType:
     """That of the size which `llvm.amdgcn.make.buffer.rsrc` takes. LLVM upgrades neither to the other."""
     if declared := re.search(r"^declare .*make\.buffer\.rsrc.*, i16, i(32|64)", text, re.MULTILINE):
         return u32 if declared[1] == "32" else u64
-    return u32 if _OLD_LAYOUT.search(text) else u64
+    return u32 if _OLDER.search(text) else u64
 
 
 def for_bundled(text: str) -> str:

@@ -10,7 +10,7 @@ import llvmlite.binding as llvm
 
 from saturate.errors import InputError, UnsupportedError
 from saturate.formats.llvm.kernels import attributes, dialects
-from saturate.formats.llvm.kernels.programs import disassembled, installed
+from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION, disassembled, installed
 from saturate.formats.llvm.kernels.splicing import kernel_symbols, spliced
 from saturate.formats.llvm.module import VerifiedModule
 from saturate.formats.llvm.source_text import LlvmSource
@@ -32,13 +32,13 @@ def text_of(data: bytes, name: str) -> str:
     text = _upgraded(data, name)
     if (version := dialects.writer_of(text)) in (
         None,
-        dialects.BUNDLED_VERSION,
+        BUNDLED_VERSION,
     ) or "amdgpu_kernel" not in text:
         return text
     if program := installed(int(version or 0), "llvm-dis", "clang"):
         return disassembled(data, program)
     warnings.warn(
-        f"{name}: llvm-dis-{version} is not on PATH, so the result is for LLVM {dialects.BUNDLED_VERSION}; "
+        f"{name}: llvm-dis-{version} is not on PATH, so the result is for LLVM {BUNDLED_VERSION}; "
         "pass the module as text to keep it readable by its own",
         stacklevel=2,
     )

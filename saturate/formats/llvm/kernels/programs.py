@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 from saturate.errors import InputError, UnsupportedError
 
 TRIPLE = "amdgcn-amd-amdhsa"
+BUNDLED_VERSION, OLDEST_VERSION = 22, 19
+"""Of LLVM: that in llvmlite, and the first that reads what we write."""
 
 
 class BackEnd(Protocol):
