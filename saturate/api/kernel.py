@@ -27,7 +27,7 @@ from saturate.machine.targets.target import target as find_target
 from saturate.passes.effort import effort_named
 from saturate.passes.kernels.floats import common_licences
 from saturate.passes.kernels.optional import left_out
-from saturate.passes.kernels.pricing import Pricing
+from saturate.passes.kernels.pricing import Original, Pricing
 from saturate.passes.kernels.promises import checked, inputs_of
 from saturate.passes.kernels.search import KernelSearch
 from saturate.rules.rule import licences_of
@@ -105,9 +105,8 @@ class KernelOptimizer:
         module: KernelModule,
         functions: Sequence[LlvmFunction],
         deadline: float | None,
-        input_head: str | None = None,
+        original: Original | None = None,
     ) -> list[KernelReport]:
-        """`input_head` is as for `Pricing`."""
         source, reports = self._source, []
         targets = [_target_for(module, x, self._options.target, source) for x in functions]
         kernels = [_read(module, *pair) for pair in zip(functions, targets, strict=True)]
@@ -117,7 +116,7 @@ class KernelOptimizer:
         for done, (function, own, kernel) in enumerate(zip(functions, targets, kernels, strict=True)):
             optimizer = Optimizer(own.for_kernels, self._options.effort, self._options.math, None)
             processor = module.processor_of(function) or own.machine.processor
-            pricing = Pricing(module, function, optimizer.target, processor, self._back_end, input_head)
+            pricing = Pricing(module, function, optimizer.target, processor, self._back_end, original)
             try:
                 if isinstance(kernel, str):
                     reports.append(KernelReport(own, pricing, pricing.of_input(None)(), reason=kernel))

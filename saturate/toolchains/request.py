@@ -46,8 +46,6 @@ class LaunchFacts(NamedTuple):
     ranges: Mapping[int, tuple[int, int]] = {}
     multiples: Mapping[int, int] = {}
     """The power of two that divides an integer or an address."""
-    near: tuple[int, ...] = ()
-    """The pointers whose accesses all lie less than 2 GiB from them."""
 
 
 class Request(NamedTuple):
@@ -57,6 +55,8 @@ class Request(NamedTuple):
     back_end: BackEnd
     settings: HookSettings
     facts: LaunchFacts = LaunchFacts()
+    input_back_end: BackEnd | None = None
+    """That which would compile the input, if it has other options."""
 
 
 class Saving(NamedTuple):

@@ -19,7 +19,7 @@ from saturate.toolchains.session import HookSession, replaced
 FIRST_WITH_HOOK, FIRST_WITH_KEY = (3, 6), (3, 7)
 SOURCE = "triton"
 _FUSABLE = re.compile(r"^(  %\S+ = f(?:add|sub|mul)) (?![a-z ]*\b(?:contract|fast) )", re.MULTILINE)
-_ARGUMENT = re.compile(r"%[-\w.$]+: (!tt\.ptr<[^>]*>|[a-z]+\d\w*)(?: \{([^}]*)\})?(?=[ ,)])")
+_ARGUMENT = re.compile(r"%[-\w.$]+: (?:!tt\.ptr<[^>]*>|[a-z]+\d\w*)(?: \{([^}]*)\})?(?=[ ,)])")
 
 type Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -142,23 +142,24 @@ class _Compiling:
         import triton
         from triton._C.libtriton import get_cache_invalidating_env_vars
 
-        options, variables = self._exact_options(), sorted(get_cache_invalidating_env_vars().items())
-        build = f"{triton.__version__} {self._backend.hash()} {options.hash()} {variables}"
-        facts = _specialisations(signature)._replace(group=(warps * options.warp_size, 1, 1))
-        text = _FUSABLE.sub(r"\1 contract ", text) if self._options.enable_fp_fusion else text
-        back_end = TritonBackEnd(build, pickle.dumps(options))
-        return Request(text, options.arch, back_end, self._session.settings, facts)
+        def back_end(options: Any) -> TritonBackEnd:
+            variables = sorted(get_cache_invalidating_env_vars().items())
+            build = f"{triton.__version__} {self._backend.hash()} {options.hash()} {variables}"
+            return TritonBackEnd(build, pickle.dumps(options))
+
+        options, settings = self._options, self._session.settings
+        facts = LaunchFacts(group=(warps * options.warp_size, 1, 1), multiples=_multiples(signature))
+        text = _FUSABLE.sub(r"\1 contract ", text) if options.enable_fp_fusion else text
+        return Request(
+            text, options.arch, back_end(self._exact_options()), settings, facts, back_end(options)
+        )
 
 
-def _specialisations(signature: str) -> LaunchFacts:
-    """From the kernel's first line in Triton's IR. An argument of another type may become several."""
+def _multiples(signature: str) -> dict[int, int]:
+    """From the kernel's first line in Triton's IR. Its other specialisations are in the module already."""
     bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", signature)
-    arguments = _ARGUMENT.findall(bare)
-    if len(arguments) != len(re.findall(r"%[-\w.$]+: ", bare)):
-        return LaunchFacts()
-    notes = [dict(re.findall(r"tt\.(\w+) = (\d+)", attributes)) for _, attributes in arguments]
-    multiples = {k: int(note["divisibility"]) for k, note in enumerate(notes) if "divisibility" in note}
-    near = tuple(k for k, note in enumerate(notes) if note.get("pointer_range") == "32")
-    return LaunchFacts(
-        multiples={k: n for k, n in multiples.items() if n > 1 and n.bit_count() == 1}, near=near
-    )
+    notes = _ARGUMENT.findall(bare)
+    if len(notes) != len(re.findall(r"%[-\w.$]+: ", bare)):  # one of another type may have become several
+        return {}
+    found = {k: int(n) for k, note in enumerate(notes) for n in re.findall(r"tt\.divisibility = (\d+)", note)}
+    return {position: factor for position, factor in found.items() if factor > 1 and factor.bit_count() == 1}

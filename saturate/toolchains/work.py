@@ -1,15 +1,17 @@
 """What the worker does for one kernel: search, prove, and find out what paid."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from saturate.api.kernel import KernelOptimizer, KernelOptions, target_of
 from saturate.api.kernel_result import NO_GAIN, KernelReport, KernelResult
 from saturate.errors import SaturateError
-from saturate.formats.llvm.kernels.attributes import MULTIPLE, NEAR
+from saturate.formats.llvm.kernels.attributes import MULTIPLE
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.formats.llvm.kernels.splicing import spliced
 from saturate.formats.llvm.syntax.tree import LlvmFunction
+from saturate.passes.kernels.pricing import Original
 from saturate.passes.kernels.savings import savings_of
 from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
 from saturate.system.garbage import collect_rarely
@@ -50,7 +52,8 @@ def _outcome(request: Request, symbol: str, optimizer: KernelOptimizer, deadline
             + module.tree.text[function.span.start + len(head) : function.span.stop]
         )
         module = _module(spliced(request.text, {symbol: informed}), request.processor)
-    [report] = optimizer.reports(module, [module.functions[symbol]], deadline, head)
+    original = Original(head, request.input_back_end or request.back_end)
+    [report] = optimizer.reports(module, [module.functions[symbol]], deadline, original)
     slots, registers = report.baseline_cost, report.baseline_registers
     kept = KernelGain(report.name, request.processor, "failed", "", slots, slots, registers, registers)
     if not seconds_until(deadline):  # the best so far would make builds differ from run to run
@@ -82,14 +85,8 @@ def _informed_head(module: KernelModule, function: LlvmFunction, facts: LaunchFa
         settings["amdgpu-flat-work-group-size"] = f"{x * y * z},{x * y * z}"
         attachments = f" !reqd_work_group_size !{{i32 {x}, i32 {y}, i32 {z}}}"
     before, _, after = module.head_with(function, settings).rpartition(" {")
-    for position, parameter in enumerate(function.parameters):
-        words = [f'"{NEAR}"'] * (position in facts.near)
-        if (factor := facts.multiples.get(position)) and "align" not in parameter.attributes:
-            words.append(
-                f"align {factor}" if parameter.type.kind == "pointer" else f'"{MULTIPLE}"="{factor}"'
-            )
-        for end in ",)":
-            before = before.replace(
-                f" {parameter.name}{end}", " ".join(["", *words, parameter.name + end]), 1
-            )
+    for position, factor in facts.multiples.items():
+        if "align" not in (parameter := function.parameters[position]).attributes:
+            word = f"align {factor}" if parameter.type.kind == "pointer" else f'{MULTIPLE}="{factor}"'
+            before = re.sub(rf"(?= {re.escape(parameter.name)}[,)])", f" {word}", before, count=1)
     return f"{before}{attachments} {{{after}"

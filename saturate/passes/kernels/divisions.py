@@ -19,11 +19,11 @@ def meaning_of(effect: Effect) -> Expr:
     return build(effect.name[1:], a.type.signed if effect.name[0] == "s" else a.type.unsigned, a, b)
 
 
-def _rest(a: Expr, b: Expr, quotient: Expr) -> Expr:
+def rest_of(a: Expr, b: Expr, quotient: Expr) -> Expr:
     return build("sub", a.type, a, build("mul", a.type, quotient, b))
 
 
-def _is_defined(effect: Effect) -> list[Expr]:
+def is_defined(effect: Effect) -> list[Expr]:
     return [build("ne", effect.uses[1].type, effect.uses[1], 0)]
 
 
@@ -35,12 +35,12 @@ def with_remainders(kernel: Kernel, log: Log) -> Kernel:
         yield effect
         if effect.name in ("udiv", "sdiv") and effect.kind == "divide":
             a, b = effect.uses
-            if (rest := _rest(a, b, effect.results[0])) in nodes:
+            if (rest := rest_of(a, b, effect.results[0])) in nodes:
                 images[rest] = kernel.names.leaf("rest", a.type)
                 yield (
                     remainder := replace(effect, name=f"{effect.name[0]}rem", result=numbers(images[rest]))
                 )
-                claim = Claim(_rest(a, b, meaning_of(effect)), meaning_of(remainder), _is_defined(effect))
+                claim = Claim(rest_of(a, b, meaning_of(effect)), meaning_of(remainder), is_defined(effect))
                 log.append(Edit("remainder", "a difference is a remainder", [claim], effect.location))
 
     return kernel.with_effects(with_remainder).substituted(images)
@@ -82,16 +82,16 @@ class _Dividing:
             yield (estimate := self._through_a_float(effect, meant))
             quotient = convert(estimate.results[0], u32, a.type.unsigned)
             self._quotients[meant] = label, quotient
-        yield view(result, quotient if is_quotient else _rest(a, b, quotient), effect.location)
+        yield view(result, quotient if is_quotient else rest_of(a, b, quotient), effect.location)
         if not is_quotient:
-            claim = Claim(meaning_of(effect), _rest(a, b, meant), _is_defined(effect))
+            claim = Claim(meaning_of(effect), rest_of(a, b, meant), is_defined(effect))
             self._log.append(Edit("remainder", "", [claim]))
 
     def _through_a_float(self, effect: Effect, meant: Expr) -> Effect:
         a, b = _words(effect)
         exact, estimate = build("floordiv", u32, a, b), _small_quotient(a, b)
         claims = [
-            Claim(meant, convert(exact, u32, meant.type.unsigned), _is_defined(effect)),
+            Claim(meant, convert(exact, u32, meant.type.unsigned), is_defined(effect)),
             Claim(exact, estimate, [build("ne", u32, b, 0)]),
         ]
         self._log.append(Edit("small_quotient", "divides by a float reciprocal", claims, effect.location))
@@ -103,7 +103,7 @@ class _Dividing:
         [result], name = effect.results, f"u{effect.name[1:]}"
         word, type_ = self._kernel.names.leaf(name, u32), result.type.unsigned
         plain = replace(effect, name=name, operands=tuple(map(numbers, _words(effect))), result=numbers(word))
-        claim = Claim(meaning_of(effect), convert(meaning_of(plain), u32, type_), _is_defined(effect))
+        claim = Claim(meaning_of(effect), convert(meaning_of(plain), u32, type_), is_defined(effect))
         self._log.append(Edit("unsigned_division", "divides unsigned words", [claim], effect.location))
         return [plain, view(result, convert(word, u32, type_), effect.location)]
 

@@ -7,6 +7,7 @@ from saturate.errors import InputError, unknown
 OPTIONAL_PASSES = (
     *("narrow", "region", "unroll", "fast_loop", "small_floats", "small_quotient", "unsigned_division"),
     *("rounded", "usual", "tables", "flatten", "buffers", "merge", "addresses", "pairs", "butterfly"),
+    "multiples",
 )
 
 

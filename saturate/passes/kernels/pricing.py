@@ -53,6 +53,13 @@ type Pending = Callable[[], Priced]
 """Waits for LLVM, which works in the meantime. Raises UnsupportedError if it can't compile the code."""
 
 
+class Original(NamedTuple):
+    """How the user's compiler would take the input, where a hook has added facts or changed options."""
+
+    head: str
+    back_end: BackEnd
+
+
 @dataclass(frozen=True, eq=False)
 class Pricing:
     module: KernelModule
@@ -60,25 +67,26 @@ class Pricing:
     target: Target
     processor: str
     back_end: BackEnd = BUNDLED
-    input_head: str | None = None
-    """The head that the user's compiler would have compiled, if the function's says more than that."""
+    original: Original | None = None
 
     def of_input(self, kernel: Kernel | None) -> Pending:
         """`kernel` is the function as it was read. Without it, each block counts once."""
-        head = self.input_head or self.module.head(self.function)
+        head, back_end = self.original or Original(self.module.head(self.function), self.back_end)
         if kernel is None:
-            return self._of(f"{head}{self.module.body(self.function)}\n}}", None, None)
+            return self._of(back_end, f"{head}{self.module.body(self.function)}\n}}", None)
         body = self.module.body(self.function, lambda x: label_of(kernel, x) if x in kernel.flow.rank else x)
-        return self._of(f"{head}{body}\n}}", with_counters(kernel, []), None)
+        return self._of(back_end, f"{head}{body}\n}}", with_counters(kernel, []))
 
     def of(self, body: str, kernel: Kernel, deadline: float | None) -> Pending:
         """`kernel` has the same blocks as the body."""
-        return self._of(self.module.definition(self.function, body), kernel, deadline)
+        return self._of(self.back_end, self.module.definition(self.function, body), kernel, deadline)
 
-    def _of(self, definition: str, kernel: Kernel | None, deadline: float | None) -> Pending:
+    def _of(
+        self, back_end: BackEnd, definition: str, kernel: Kernel | None, deadline: float | None = None
+    ) -> Pending:
         alone = self.module.for_pricing(self.function, definition)
-        is_translated = self.back_end == BUNDLED and self.module.is_own_text
-        text = later(self.back_end, for_bundled(alone) if is_translated else alone, self.processor, deadline)
+        is_translated = back_end is BUNDLED and self.module.is_own_text
+        text = later(back_end, for_bundled(alone) if is_translated else alone, self.processor, deadline)
 
         @cache
         def compiled() -> Priced:

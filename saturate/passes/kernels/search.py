@@ -25,6 +25,7 @@ from saturate.passes.kernels.floats import contracted, with_spelled_bfloats, wit
 from saturate.passes.kernels.hints import per_lane, rotated_scalars, with_ids_per_lane, with_likely_guards
 from saturate.passes.kernels.loops import with_counters
 from saturate.passes.kernels.merging import merged
+from saturate.passes.kernels.multiples import with_shared_divisions
 from saturate.passes.kernels.narrowing import Widths, narrowed
 from saturate.passes.kernels.pairing import paired
 from saturate.passes.kernels.pricing import Pending, Priced, Pricing
@@ -145,6 +146,7 @@ class KernelSearch:
             kernel = flattened(kernel, plan.guards_accesses and "buffers" not in self.without, log)
         kernel = unrolled(kernel, plan.unrolled_size * ("unroll" not in self.without), log)
         kernel = optional(with_fast_loops, kernel, log) if plan.has_fast_loops else kernel
+        kernel = optional(with_shared_divisions, kernel, log)
         kernel = optional(with_cheap_divisions, with_views(kernel, log), log)
         kernel = optional(with_short_sequences, kernel, log, rulebook=rulebook)
         kernel = per_lane(kernel, rotated_scalars(kernel)) if plan.rotates_per_lane else kernel

@@ -29,10 +29,10 @@ NOT_EMULATED = ("buffers",)
 
 def rewriting(renderer: Renderer, session: HookSession) -> Renderer:
     """Any renderer for another GPU stays as it is."""
-    kind: type = getattr(renderer, "plain_kind", type(renderer))
-    return (
-        _made(kind, renderer.target, session) if issubclass(kind, AMDLLVMRenderer | HIPRenderer) else renderer
-    )
+    if not isinstance(renderer, AMDLLVMRenderer | HIPRenderer):
+        return renderer
+    kind: Any = getattr(renderer, "plain_kind", type(renderer))
+    return _made(kind, renderer.target, session)
 
 
 @cache

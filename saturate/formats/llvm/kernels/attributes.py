@@ -10,8 +10,8 @@ from saturate.ir.kernel.skeleton import Lanes
 
 FAST_MATH = frozenset({"contract", "nsz", "nnan", "ninf", "reassoc", "afn", "arcp"})
 LARGEST_GROUP = 1024
-MULTIPLE, NEAR = "saturate-multiple-of", "saturate-within-2gib"
-"""Attributes of parameters, for two promises that LLVM has none for. See `LaunchFacts`."""
+MULTIPLE = '"saturate-multiple-of"'
+"""An attribute of an integer parameter, since LLVM has none for that. Its value is a power of two."""
 _TOUCH_MEMORY = {"load", "store", "atomicrmw", "cmpxchg", "fence", "alloca", "va_arg"}
 _DIVISIONS = {"udiv", "sdiv", "urem", "srem"}
 _SAME_IN_ALL_LANES = ("amdgcn.readfirstlane", "amdgcn.readlane", "amdgcn.ballot")

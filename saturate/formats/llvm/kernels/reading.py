@@ -96,13 +96,20 @@ class KernelReader(Operands):
         for label, block in blocks.items():
             blocks[label] = replace(block, phis=tuple(self._phis(written[label], block, flow)))
         entry = blocks[flow.entry]
-        blocks[flow.entry] = replace(entry, effects=(*self._ids.values(), *entry.effects))
+        blocks[flow.entry] = replace(entry, effects=(*self._ids.values(), *self._multiples(), *entry.effects))
 
         kernel = Kernel(plain_name(function.name), arguments, blocks, self._launch, self.names, self._notes)
         unaliased = (arguments[x.name].parts[0] for x in function.parameters if "noalias" in x.attributes)
         kernel = replace(kernel, tables=self._tables, unaliased=frozenset(unaliased))
         nodes = postorder(kernel.roots)
         return kernel.mapped(dict(zip(nodes, signless(nodes), strict=True)))
+
+    def _multiples(self) -> Iterable[Effect]:
+        for x in self._function.parameters:
+            factor = str(next(iter(x.attributes.arguments(attributes.MULTIPLE)), ""))
+            if factor.isdecimal() and int(factor).bit_count() == 1 and x.type.text in ("i32", "i64"):
+                [value] = self._numbers(tree.LocalName(x.type, x.name))
+                yield Effect("assume", None, (numbers(value & (int(factor) - 1 & value.type.mask) == 0),))
 
     def _block(self, label: str, instructions: Iterable[LlvmInstruction]) -> Block:
         self._effects, self._assumed, self._label, self._surely_runs = [], set(), label, True
