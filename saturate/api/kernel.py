@@ -27,7 +27,7 @@ from saturate.machine.targets.target import target as find_target
 from saturate.passes.effort import effort_named
 from saturate.passes.kernels.floats import common_licences
 from saturate.passes.kernels.optional import left_out
-from saturate.passes.kernels.pricing import Original, Pricing
+from saturate.passes.kernels.pricing import Original, Priced, Pricing
 from saturate.passes.kernels.promises import checked, inputs_of
 from saturate.passes.kernels.search import KernelSearch
 from saturate.rules.rule import licences_of
@@ -130,6 +130,16 @@ class KernelOptimizer:
             except (InputError, UnsupportedError) as error:
                 raise type(error)(f"{source}: {plain_name(function.name)}: {error}") from None
         return reports
+
+
+def priced(printed: str, processor: str, back_end: BackEnd) -> Priced:
+    """The only kernel of a module, as it is."""
+    module = KernelModule(printed, "<llvm>", is_print=True, processor=processor)
+    [function] = module.kernels
+    target = _target_for(module, function, None, "<llvm>")
+    if isinstance(kernel := _read(module, function, target), str):
+        raise UnsupportedError(kernel)
+    return Pricing(module, function, target.for_kernels, processor, back_end).of_input(kernel)()
 
 
 def _read(module: KernelModule, function: LlvmFunction, target: Target) -> Kernel | str:

@@ -34,7 +34,10 @@ def from_tinygrad(source: Tensor | UOp, *, renderer: Renderer | None = None) -> 
 
 
 def rewrite_uops(
-    source: Tensor | UOp, rewrite: Callable[[Program], Program], renderer: Renderer | None = None
+    source: Tensor | UOp,
+    rewrite: Callable[[Program], Program],
+    renderer: Renderer | None = None,
+    is_better: Callable[[UOp, UOp], bool] = lambda after, before: True,
 ) -> list[UOp] | UOp:
     require("tinygrad", "tinygrad")
     from saturate.formats.tinygrad.kernels import for_each_graph
@@ -43,6 +46,7 @@ def rewrite_uops(
 
     def rewritten(graph: UOp) -> UOp:
         arithmetic = Arithmetic(graph)
-        return with_outputs(arithmetic, rewrite(arithmetic.program).outputs)
+        result = with_outputs(arithmetic, rewrite(arithmetic.program).outputs)
+        return result if result is graph or is_better(result, graph) else graph
 
     return for_each_graph(source, renderer, rewritten)

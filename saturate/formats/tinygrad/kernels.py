@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from tinygrad.codegen import full_rewrite_to_sink
+from tinygrad.codegen import do_linearize, full_rewrite_to_sink
 from tinygrad.dtype import dtypes
 from tinygrad.helpers import Target
 from tinygrad.renderer import Renderer
 from tinygrad.renderer.cstyle import CStyleLanguage
+from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.schedule import create_linear_with_vars
 from tinygrad.tensor import Tensor, transform_to_call
 from tinygrad.uop import Ops
@@ -32,10 +33,22 @@ def for_each_graph[T](
 def _lowered(graph: UOp, renderer: Renderer) -> UOp:
     if graph.op is Ops.PROGRAM:
         return graph.src[0]
-    if not isinstance(graph.arg, KernelInfo):
+    if not is_kernel(graph):
         return graph
     # After lowering, only a literal under its cast has no definite width.
     users = (uop for uop in graph.toposort() if uop.op is not Ops.CAST)
     if any(operand.dtype in dtypes.weaks for uop in users for operand in uop.src):
         return full_rewrite_to_sink(graph, renderer, optimize=graph.tag is None)
     return graph
+
+
+def is_kernel(graph: UOp) -> bool:
+    return isinstance(graph.arg, KernelInfo)
+
+
+def source_of(kernel: UOp, renderer: Renderer | None) -> str:
+    """Without a renderer it is LLVM IR for AMD."""
+    # Its `__init__` only adds tensor cores, and would load an LLVM of its own.
+    renderer = renderer or AMDLLVMRenderer.__new__(AMDLLVMRenderer)
+    linear = do_linearize(renderer, UOp(Ops.PROGRAM, src=(kernel,)), kernel).src[1]
+    return renderer.render(list(linear.src))

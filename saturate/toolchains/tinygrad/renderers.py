@@ -47,8 +47,8 @@ class Rewriting(Renderer):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        self._plain = self.compiler
-        self.compiler = _Finishing(self._plain)
+        self.plain = self.plain_kind(target)
+        self.compiler = _Finishing(self.plain.compiler)
 
     def __reduce__(self) -> Any:
         return _made, (self.plain_kind, self.target, self.session)
@@ -73,7 +73,7 @@ class Rewriting(Renderer):
         return source, gains
 
     def _request(self, source: str, uops: Sequence[UOp]) -> Request:
-        halves, settings = halves_of(self._plain), self.session.settings
+        halves, settings = halves_of(self.plain.compiler), self.session.settings
         if self.target.interface.startswith("MOCK"):
             settings = settings._replace(without=tuple(sorted({*settings.without, *NOT_EMULATED})))
         text = _Beginning(halves).compile_cached(source).decode()

@@ -21,16 +21,14 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm.kernels.programs import BackEnd, complaint_in
+from saturate.formats.llvm.kernels.programs import TRIPLE, BackEnd, complaint_in
 from saturate.system.deadline import OutOfTime, seconds_until
 
 BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 class BundledBackEnd(NamedTuple):
-    """As `llc -O3`. `middle_end` is the level of a run of `opt` before it."""
-
-    middle_end: int | None = None
+    """As `llc -O3`."""
 
     def load(self) -> None:
         _llvmlite()
@@ -39,17 +37,21 @@ class BundledBackEnd(NamedTuple):
         llvm = _llvmlite()
         with llvm.create_context() as context, llvm.parse_assembly(module, context) as parsed:
             parsed.verify()
-            machine = _machine_for(parsed.triple, processor)
-            if self.middle_end:
-                parsed.data_layout = str(machine.target_data)
-                passes = llvm.create_pass_builder(
-                    machine, llvm.create_pipeline_tuning_options(self.middle_end)
-                )
-                passes.getModulePassManager().run(parsed, passes)
-            return str(machine.emit_assembly(parsed))
+            return str(_machine_for(parsed.triple, processor).emit_assembly(parsed))
 
 
 BUNDLED = BundledBackEnd()
+
+
+def bundled_middle_end(module: str, processor: str) -> str:
+    """As `opt -O2`, in this process."""
+    llvm, machine = _llvmlite(), _machine_for(TRIPLE, processor)
+    with llvm.create_context() as context, llvm.parse_assembly(module, context) as parsed:
+        parsed.verify()
+        passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
+        passes.getModulePassManager().run(parsed, passes)
+        parsed.triple, parsed.data_layout = TRIPLE, str(machine.target_data)
+        return str(parsed)
 
 
 @cache

@@ -1,7 +1,7 @@
 """A small convolutional network and a quantised transformer block in tinygrad, each beside NumPy.
 
-DEV=AMD python examples/tinygrad_models.py --saturate     # on a GPU
-DEV=AMD saturate time examples/tinygrad_models.py         # each kernel before and after
+DEV=AMD python examples/hooks/tinygrad_models.py --saturate     # on a GPU
+DEV=AMD saturate time examples/hooks/tinygrad_models.py         # each kernel before and after
 """
 
 import sys
