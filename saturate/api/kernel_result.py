@@ -65,6 +65,11 @@ class KernelReport:
 
         return offers(self._search, self.cost) if self._search else []
 
+    def _savings(self) -> list[tuple[str, float, str]]:
+        from saturate.passes.kernels.savings import savings_of
+
+        return savings_of(self._search, self._chosen) if self._search and self._chosen else []
+
     @property
     def egraph(self) -> EGraph:
         """That of the cheapest candidate, even if the input was kept. It shows itself in a notebook."""

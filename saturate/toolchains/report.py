@@ -1,7 +1,10 @@
 """The gains of a build or a run, as a table and as a page."""
 
 import os
+import shutil
+import subprocess
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -46,6 +49,17 @@ class GainReport:
             f"{line}; {before:.10g} issue slots before, {after:.10g} after ({1 - after / before:.0%} saved)"
         )
 
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """Those of C++ as in their source, where binutils can tell."""
+        names = {kernel.name: kernel.name for kernel in self.kernels}
+        mangled = [name for name in names if name.startswith("_Z") and name.isidentifier()]
+        if mangled and shutil.which("c++filt"):
+            given = "\n".join(mangled)
+            done = subprocess.run(["c++filt", "-p"], input=given, capture_output=True, text=True, check=False)
+            names |= zip(mangled, done.stdout.splitlines(), strict=False)
+        return names
+
     def _grid(self) -> Grid:
         def cells(kernel: KernelGain) -> list[str]:
             before, after = kernel.baseline_cost, kernel.cost
@@ -54,7 +68,14 @@ class GainReport:
             figures += ["-" if x is None else str(x) for x in (kernel.baseline_registers, kernel.registers)]
             paid = ", ".join(f"{x.name} {x.slots:.10g}" for x in kernel.savings[:SHOWN_SAVINGS])
             remark = kernel.reason if kernel.cost == kernel.baseline_cost else paid
-            return [kernel.name, kernel.source, kernel.processor, *figures, kernel.verdict, remark]
+            return [
+                self._names[kernel.name],
+                kernel.source,
+                kernel.processor,
+                *figures,
+                kernel.verdict,
+                remark,
+            ]
 
         headings = ["kernel", "from", "for", *FIGURES, "verdict", "slots saved by"]
         return Grid(headings, list(map(cells, self._by_gain)), FIGURES)
@@ -72,7 +93,9 @@ class GainReport:
     def _details(self) -> Iterator[str]:
         for kernel in (kernel for kernel in self._by_gain if kernel.cost != kernel.baseline_cost):
             lines = [[x.name, f"{x.slots:.10g}", x.what] for x in kernel.savings]
-            title = escape(printable(f"{kernel.name} for {kernel.processor}, from {kernel.source}"))
+            title = escape(
+                printable(f"{self._names[kernel.name]} for {kernel.processor}, from {kernel.source}")
+            )
             verdict = escape(printable(f"{kernel.verdict}; {kernel.reason}".removesuffix("; ")))
             table = Grid(["rewrite", "slots saved", "what"], lines, ["slots saved"]).as_html()
             yield f"<details><summary>{title}</summary>{table}<p>{verdict}</p></details>"

@@ -4,9 +4,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+from saturate.formats.llvm.kernels.programs import CRASHED
 from saturate.system.deadline import TOO_LATE
 from saturate.system.stopping import undone_on_exit
-from saturate.system.workers import Worker
+from saturate.system.workers import Worker, WorkerDied
 from saturate.toolchains.request import Outcome, Request, failure
 
 GRACE_SECONDS = 10
@@ -23,30 +24,33 @@ class _Service:
     def __init__(self) -> None:
         self._worker: Worker[tuple[Request, str], Outcome] | None = None
         self._thread = ThreadPoolExecutor(1)  # a worker dies with the thread that made it
-        self._lock, self._is_sound = threading.Lock(), True
+        self._lock = threading.Lock()
 
     def ask(self, request: Request, symbol: str) -> tuple[Outcome, bool]:
         """Also tells whether the outcome is about the kernel, and so may be cached."""
         seconds = min(max(0, request.settings.time_limit) + GRACE_SECONDS, threading.TIMEOUT_MAX)
-        with self._lock, undone_on_exit(self._dismiss_unless_sound):
-            self._is_sound = False
-            try:
-                worker = self._worker = self._worker or self._thread.submit(Worker, _work).result()
-                outcome = self._thread.submit(worker.ask, (request, symbol)).result(seconds).outcome
-            except TimeoutError:
-                return (None, failure(symbol, request.processor, TOO_LATE)), True
-            except Exception as error:
-                outcome = error
-            if isinstance(outcome, Exception):
-                return (None, failure(symbol, request.processor, outcome)), False
-            self._is_sound = True
-            return outcome, True
+        try:
+            with self._lock:
+                outcome = self._answer((request, symbol), seconds)
+        except TimeoutError:
+            return (None, failure(symbol, request.processor, TOO_LATE)), True
+        except Exception as error:
+            return (None, failure(symbol, request.processor, error)), False
+        return outcome, not outcome[1].reason.endswith(CRASHED)  # it may have been killed
 
-    def _dismiss_unless_sound(self) -> None:
-        if not self._is_sound and (worker := self._worker):
-            self._worker = None
-            worker.kill()
-            self._thread.submit(worker.close)
+    def _answer(self, task: tuple[Request, str], seconds: float) -> Outcome:
+        """The worker is only kept if it answers."""
+        worker, self._worker = self._worker or self._thread.submit(Worker, _work).result(), None
+        try:
+            with undone_on_exit(lambda: None if self._worker else worker.kill()):
+                outcome = self._thread.submit(worker.ask, task).result(seconds).outcome
+                self._worker = None if isinstance(outcome, WorkerDied) else worker
+        finally:
+            if not self._worker:
+                self._thread.submit(worker.close)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
 
 @cache

@@ -1,18 +1,17 @@
 """What the worker does for one kernel: search, prove, and find out what paid."""
 
+import itertools
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import partial
 
 from saturate.api.kernel import KernelOptimizer, KernelOptions, target_of
-from saturate.api.kernel_result import NO_GAIN, KernelReport, KernelResult
+from saturate.api.kernel_result import NO_GAIN, KernelResult
 from saturate.errors import SaturateError
 from saturate.formats.llvm.kernels.attributes import MULTIPLE
 from saturate.formats.llvm.kernels.module import KernelModule
-from saturate.formats.llvm.kernels.splicing import spliced
+from saturate.formats.llvm.kernels.splicing import alone
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.passes.kernels.pricing import Original
-from saturate.passes.kernels.savings import savings_of
 from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
 from saturate.system.garbage import collect_rarely
 from saturate.toolchains.request import KernelGain, LaunchFacts, Outcome, Request, Saving, failure
@@ -36,22 +35,14 @@ def outcome_of(request: Request, symbol: str) -> Outcome:
         return None, failure(symbol, request.processor, reason)
 
 
-@lru_cache(maxsize=1)
-def _module(text: str, processor: str) -> KernelModule:
-    return KernelModule(text, NAME, is_print=True, processor=processor)
-
-
 def _outcome(request: Request, symbol: str, optimizer: KernelOptimizer, deadline: float | None) -> Outcome:
     if not target_of(request.processor):
         return None, failure(symbol, request.processor, f"{request.processor} is not supported")
-    module = _module(request.text, request.processor)
+    parsed = partial(KernelModule, name=NAME, is_print=True, processor=request.processor)
+    module = parsed(alone(request.text, symbol))
     head = module.head(function := module.functions[symbol])
     if request.facts != LaunchFacts():
-        informed = (
-            _informed_head(module, function, request.facts)
-            + module.tree.text[function.span.start + len(head) : function.span.stop]
-        )
-        module = _module(spliced(request.text, {symbol: informed}), request.processor)
+        module = parsed(module.tree.text.replace(head, _informed_head(module, function, request.facts)))
     original = Original(head, request.input_back_end or request.back_end)
     [report] = optimizer.reports(module, [module.functions[symbol]], deadline, original)
     slots, registers = report.baseline_cost, report.baseline_registers
@@ -67,12 +58,8 @@ def _outcome(request: Request, symbol: str, optimizer: KernelOptimizer, deadline
         return None, kept._replace(reason=f"its rewrite was {found.status} ({found.method})")
     gain = kept._replace(verdict=found.status, cost=report.cost, registers=report.registers)
     caveats = [found.method] * (found.status == "tested") + list(found.caveats)
-    return result._definitions[symbol], gain._replace(reason="; ".join(caveats), savings=(*_savings(report),))
-
-
-def _savings(report: KernelReport) -> Iterator[Saving]:
-    assert report._search and report._chosen
-    return (Saving(*each) for each in savings_of(report._search, report._chosen))
+    savings = tuple(itertools.starmap(Saving, report._savings()))
+    return result._definitions[symbol], gain._replace(reason="; ".join(caveats), savings=savings)
 
 
 def _informed_head(module: KernelModule, function: LlvmFunction, facts: LaunchFacts) -> str:

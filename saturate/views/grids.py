@@ -61,7 +61,7 @@ def page(title: str, body: str) -> str:
 body {{ font: 14px/1.4 system-ui, sans-serif; margin: 2em }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th {{ border-bottom: 1px solid }}
-td:first-child, summary {{ overflow-wrap: anywhere }}
+td:first-child, summary {{ overflow-wrap: anywhere; min-width: 20em }}
 tbody tr:nth-child(even) {{ background: #8881 }}
 details > :not(summary) {{ margin-left: 1.5em !important }}
 </style>

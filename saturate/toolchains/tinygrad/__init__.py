@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from saturate.errors import UnsupportedError
 from saturate.formats.extras import require
 from saturate.toolchains.session import HookSession, replaced
 
@@ -14,12 +15,15 @@ def hooked(session: HookSession) -> Iterator[None]:
     It has no way to register a renderer for devices that open later, which is why three names are replaced.
     """
     require("tinygrad", "tinygrad")
-    from tinygrad import codegen
-    from tinygrad.device import Compiled
+    try:
+        from tinygrad import codegen
+        from tinygrad.device import Compiled
 
-    from saturate.toolchains.tinygrad.renderers import rewriting
+        from saturate.toolchains.tinygrad.renderers import rewriting
 
-    select, key, build = Compiled._select_renderer, codegen.to_program_key, codegen.do_to_program
+        select, key, build = Compiled._select_renderer, codegen.to_program_key, codegen.do_to_program
+    except (ImportError, AttributeError) as error:
+        raise UnsupportedError(f"this needs tinygrad 0.14: {error}") from None
     with ExitStack() as stack:
         for replacement in (
             replaced(Compiled, "_select_renderer", lambda device: rewriting(select(device), session)),

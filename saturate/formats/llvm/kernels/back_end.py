@@ -21,7 +21,7 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from saturate.errors import UnsupportedError
-from saturate.formats.llvm.kernels.programs import TRIPLE, BackEnd, complaint_in
+from saturate.formats.llvm.kernels.programs import CRASHED, TRIPLE, BackEnd, complaint_in
 from saturate.system.deadline import OutOfTime, seconds_until
 
 BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -108,7 +108,7 @@ class _Server:
         self._process.communicate()
         with self._complaints as file:
             file.seek(0)
-            return complaint_in(file.read().decode(errors="replace"), "it crashed")
+            return complaint_in(file.read().decode(errors="replace"), CRASHED)
 
 
 _servers: dict[tuple[int, type[BackEnd]], _Server] = {}

@@ -5,13 +5,14 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache, partial
 
 import llvmlite.binding as llvm
 
 from saturate.errors import InputError, UnsupportedError
 from saturate.formats.llvm.kernels import attributes, dialects
 from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION, disassembled, installed
-from saturate.formats.llvm.kernels.splicing import kernel_symbols, spliced
+from saturate.formats.llvm.kernels.splicing import alone, kernel_symbols, spliced
 from saturate.formats.llvm.module import VerifiedModule
 from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
@@ -96,6 +97,7 @@ class KernelModule(VerifiedModule):
             (dialects.with_plain_floats(text), True) if is_print else _checked(text, name)
         )
         super().__init__(parsed, name)
+        self._alone = lru_cache(1)(partial(alone, parsed))
         self.source_text, self.buffer_size_type = text, dialects.buffer_size_type(parsed)
         triple = getattr(self.tree.by_name.get("target triple"), "value", "")
         if not triple.startswith(("amdgcn", "amdgpu")):
@@ -145,15 +147,8 @@ class KernelModule(VerifiedModule):
 
     def for_pricing(self, kernel: tree.LlvmFunction, definition: str) -> str:
         """A module with no other kernel. llvmlite has no assembler, so inline assembly is left empty."""
-        pieces = []
-        for entity in self.tree.entities:
-            text = self.tree.text[entity.span]
-            if entity.name == kernel.name:
-                text = definition
-            elif isinstance(entity, tree.LlvmFunction) and "amdgpu_kernel" in entity.head:
-                text = f"declare amdgpu_kernel void {entity.name}()"
-            pieces.append("" if entity.name == "module asm" else _ASSEMBLY.sub(r"\1\2", text))
-        return "\n".join(pieces)
+        text = spliced(self._alone(kernel.name), {kernel.name: definition})
+        return _ASSEMBLY.sub(r"\1\2", text)
 
     def body(self, kernel: tree.LlvmFunction, label_of: Callable[[str], str] = str) -> str:
         """The kernel's own blocks, each with a label."""

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from saturate.errors import InputError, UnsupportedError
 
 TRIPLE = "amdgcn-amd-amdhsa"
+CRASHED = "it crashed"
 BUNDLED_VERSION, OLDEST_VERSION = 22, 19
 """Of LLVM: that in llvmlite, and the first that reads what we write."""
 
@@ -76,7 +77,7 @@ def disassembled(bitcode: bytes, program: str) -> str:
 def output_of(command: list[str], data: bytes) -> str:
     done = subprocess.run(command, input=data, capture_output=True, check=False)
     if done.returncode:
-        raise UnsupportedError(complaint_in(done.stderr.decode(errors="replace"), f"{command[0]} failed"))
+        raise UnsupportedError(complaint_in(done.stderr.decode(errors="replace"), CRASHED))
     return done.stdout.decode(errors="replace")
 
 

@@ -95,8 +95,8 @@ class _KernelWriter(InstructionWriter):
         if exit_.opcode == "br":
             return f"br {operand}, {', '.join(targets)}"
         pairs = zip(exit_.cases, targets[1:], strict=True)
-        cases = " ".join(f"{spelled(type_)} {constant_text(bits, type_)}, {target}" for bits, target in pairs)
-        return f"switch {operand}, {targets[0]} [ {cases} ]"
+        cases = "".join(f"  {spelled(type_)} {constant_text(bits, type_)}, {to}\n  " for bits, to in pairs)
+        return f"switch {operand}, {targets[0]} [\n  {cases}]"
 
     # Effects
 
