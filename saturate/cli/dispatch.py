@@ -76,7 +76,7 @@ def _run(argv: Sequence[str]) -> int:
 
 
 def _warning_line(message: Warning | str, *_: object, **__: object) -> str:
-    return f"saturate: warning: {message}\n"
+    return f"saturate: warning: {str(message).removeprefix('saturate: ')}\n"
 
 
 def _say(cause: object) -> None:

@@ -89,3 +89,6 @@ _lanewise("min", f16, _least, commutes=True)
 _lanewise("max", f16, _greatest, commutes=True)
 _lanewise("fma", f16, fma, commutes=True)
 _define("packed_twice", (u16,), lambda half: joined([half, half], u32), commutes=False)
+
+ON_HALVES = frozenset(name for name in PACKED if name.endswith(f"_{f16}"))
+"""These compute on floats, though they take and give words."""

@@ -18,6 +18,7 @@ from saturate.egraph.graph import Graph
 from saturate.errors import UnsupportedError
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
+from saturate.ir.packed import ON_HALVES
 from saturate.machine.costs import CostModel, Usage
 from saturate.machine.patterns import Owner, Patterns, Position, Selected, Selector
 from saturate.machine.targets.model import Bank, Definition, OperandKind
@@ -268,7 +269,9 @@ class Tiling:
     def _has_floats(self, eclass: int) -> bool:
         """Whether a class is a float or is computed from one, for which the scalar unit has nothing."""
         ops = self.graph.tables.get(eclass, ())
-        return self.graph.types[eclass].is_float or any(op.operands[0].is_float for op in ops)
+        return self.graph.types[eclass].is_float or any(
+            op.operands[0].is_float or op.name in ON_HALVES for op in ops
+        )
 
     def _cover_scalar(self, number: int, eclass: int) -> None:
         """Adds the scalar instructions for a uniform class. Their operands must be uniform or constant."""

@@ -168,6 +168,7 @@ class KernelSearch:
             self._settings[plan] = KernelSelecting(kernel, self.target, self.rulebook), log
         setting, log = self._settings[plan]
         if not isinstance(run := driver.run(setting, effort, self.deadline), Run):
+            self.complaint = f"{self.target.name} has no instructions for one of its values"
             return
 
         def started(has_fences: bool) -> tuple[str, Pending]:
