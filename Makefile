@@ -33,7 +33,7 @@ rules: .venv/.ready
 	$(BIN)/python docs/generate_rule_reference.py
 
 clean:
-	rm -rf .venv .uv
+	rm -rf .venv .uv .comgr
 
 # Run from outside the project, where pyenv doesn't insist on the version in .python-version.
 $(UV):

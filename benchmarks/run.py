@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import egglog_ways
+import hooks
 import llvm_peer
 import whole
 from synthetic import unrolled_kernel
@@ -194,15 +195,30 @@ def kernels() -> None:
     _row(*whole.scale())
 
 
+def switched_on() -> None:
+    _heading(
+        "Model", "tinygrad's compiler", "Kernels", "Rewritten", "Proved", "Slots before", "After", "Saved"
+    )
+    for row in hooks.models():
+        _row(*row)
+    _heading("Compiler", "Sources", "Slots / clang's", "Time / clang's, at first", "From the cache")
+    for compiler in ("clang-19", "clang-22"):
+        _row(f"`{compiler}`", *hooks.launcher(compiler))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", choices=["kernels", "costs", "speed", "egglog", "scale"], help="default: all"
+        "parts",
+        nargs="*",
+        choices=["kernels", "hooks", "costs", "speed", "egglog", "scale"],
+        help="default: all",
     )
     parser.add_argument("--chart", type=Path, help="where to draw the costs, as SVG")
     args = parser.parse_args()
     parts = {
         "kernels": kernels,
+        "hooks": switched_on,
         "costs": lambda: costs(args.chart),
         "speed": speed,
         "egglog": egglog,

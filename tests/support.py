@@ -16,11 +16,16 @@ def corpus(name):
     return [json.loads(line) for line in lines]
 
 
-def require_tool(name):
+def require_tool(name, known=None):
     """The program's path. Without it a test is skipped on a user's machine, but fails in CI."""
-    if path := shutil.which(name):
+    if path := known or shutil.which(name):
         return path
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def require_uv():
+    bootstrapped = ROOT / ".uv" / "bin" / "uv"
+    return bootstrapped if bootstrapped.exists() else require_tool("uv")
 
 
 def exit_or_name(program):

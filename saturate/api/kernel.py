@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from saturate.api.kernel_result import KernelReport, KernelResult
@@ -79,7 +80,10 @@ def optimized_module(ir: str | bytes, source: str, options: KernelOptions) -> Ke
     if not isinstance(ir, str | bytes):
         raise InputError(f"a module is its text or its bitcode, not {type(ir).__name__}")
     text = text_of(ir, source) if isinstance(ir, bytes) else ir
-    optimizer = KernelOptimizer(options._replace(back_end=options.back_end or _own_back_end(text)), source)
+    if not options.back_end and (own := _own_back_end(text)):
+        with suppress(UnsupportedError):  # a later LLVM, or a person, has written in it since
+            return optimized_module(text, source, options._replace(back_end=own))
+    optimizer = KernelOptimizer(options, source)
     module = KernelModule(text, source)
     reports = optimizer.reports(module, module.kernels, deadline)
     return KernelResult(module, reports, optimizer.promises, time.monotonic() - start)

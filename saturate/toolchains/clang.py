@@ -140,9 +140,19 @@ class _Build:
             result, gains = optimized(request, source)
             self._gains += gains
         self._sources[f"{source} {job.value('-target-cpu')}"] = None
-        if result != text or action == TO_TEXT:
-            module.write_bytes(result.encode(errors="surrogateescape"))
+        made = result.encode(errors="surrogateescape")
+        if action == TO_TEXT:
+            self._deliver(job.value("-o"), made)
+            return
+        if result != text:
+            module.write_bytes(made)
         self._do_cached(job.second_half(str(module), job.action if result == text else action), module)
+
+    def _deliver(self, output: str, data: bytes) -> None:
+        if output == "-":
+            self._output += data
+        else:
+            write_bytes(output, data)
 
     def _do_cached(self, job: Job, module: Path) -> None:
         """The back end's output is cached too, because rewritten kernels are larger and take it longer."""
@@ -154,10 +164,7 @@ class _Build:
             f"{job.back_end()} {[*words]} {module.read_bytes().decode('latin-1')}",
         )
         if found := kept.get(key):
-            if output == "-":
-                self._output += base64.b64decode(found)
-            else:
-                write_bytes(output, base64.b64decode(found))
+            self._deliver(output, base64.b64decode(found))
             return
         printed, messages = len(self._output), self._messages
         self._do(job)
@@ -181,17 +188,15 @@ class _Build:
 def _actions(plan: DriverPlan) -> dict[Job, str]:
     """The jobs to cut in two, each with what its second half makes of rewritten kernels.
 
-    Bitcode goes through the middle end again when it is linked, which would undo our choices. So it is left
-    alone, unless it is a whole device program that the same command links: that becomes an object at once.
+    IR goes through the middle end again when it is linked, which would undo our choices. So it is left alone,
+    unless it is text to read, or a whole device program that the same command links. That becomes an object.
     """
-    found = {job: job.action for job in plan.jobs if job.is_for_device}
-    packed = [word for job in plan.jobs for word in job.words if word.startswith("--image=file=")]
-    for job in [job for job, action in found.items() if action == TO_BITCODE]:
-        is_linked = any(word.startswith(f"--image=file={job.value('-o')},") for word in packed)
-        if is_linked and not any(word.startswith(("-fgpu-rdc", "-flto", "-fopenmp")) for word in job.words):
+    found, words = {}, [word for job in plan.jobs for word in job.words]
+    for job in (job for job in plan.jobs if job.is_for_device and not job.is_for_linking):
+        if job.action != TO_BITCODE:
+            found[job] = job.action
+        elif any(word.startswith(f"--image=file={job.value('-o')},") for word in words):
             found[job] = TO_OBJECT
-        else:
-            del found[job]
     return found
 
 

@@ -58,6 +58,10 @@ class Job(NamedTuple):
         return is_plain and self.level in OPTIMIZING and bool(self.action) and not self.skips_passes
 
     @property
+    def is_for_linking(self) -> bool:
+        return any(word.startswith(("-fgpu-rdc", "-flto", "-fopenmp-is-")) for word in self.words)
+
+    @property
     def skips_passes(self) -> bool:
         return not {"-disable-llvm-passes", "-disable-llvm-optzns"}.isdisjoint(self.words)
 

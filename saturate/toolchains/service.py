@@ -1,5 +1,7 @@
 """The process that optimizes for the hooks. It may hang or die without harm to the build."""
 
+import atexit
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -25,6 +27,11 @@ class _Service:
         self._worker: Worker[tuple[Request, str], Outcome] | None = None
         self._thread = ThreadPoolExecutor(1)  # a worker dies with the thread that made it
         self._lock = threading.Lock()
+        atexit.register(self._close, os.getpid())
+
+    def _close(self, owner: int) -> None:
+        if self._worker and os.getpid() == owner:
+            self._worker.close()
 
     def ask(self, request: Request, symbol: str) -> tuple[Outcome, bool]:
         """Also tells whether the outcome is about the kernel, and so may be cached."""

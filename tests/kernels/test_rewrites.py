@@ -299,3 +299,41 @@ def test_an_instruction_that_only_the_search_brings_in_is_read_back():
     smear = "".join(f"%s{k} = lshr i32 %v{k}, {1 << k}\n%v{k + 1} = or i32 %v{k}, %s{k}\n" for k in range(5))
     ones = "%ones = call i32 @llvm.ctpop.i32(i32 %v5)\nstore i32 %ones, ptr %to"
     assert count(optimized(f"%v0 = load i32, ptr %from\n{smear}{ones}", effort="max"), "v_clz") == 1
+
+
+NEIGHBOURS = """%low = and i32 %n, {mask}
+  %is_multiple = icmp eq i32 %low, 0
+  call void @llvm.assume(i1 %is_multiple)
+  %loaded = load i32, ptr %from
+  %a = shl i32 %loaded, 2
+  %b = or i32 %a, 3
+  %first_rest = {sign}rem i32 %a, %n
+  %second_rest = {sign}rem i32 %b, %n
+  %both = mul i32 %first_rest, %second_rest
+  store i32 %both, ptr %to"""
+
+
+@pytest.mark.parametrize(("sign", "mask", "is_shared"), [("u", 3, True), ("u", 1, False), ("s", 3, False)])
+def test_neighbours_share_a_division_by_a_multiple(sign, mask, is_shared):
+    result = optimized(NEIGHBOURS.format(sign=sign, mask=mask), sizes=(mask + 1, 12, -8), effort="fast")
+    assert ("multiples" in result.explain().rules) is is_shared
+
+
+def test_a_pass_can_be_left_out():
+    assert "narrow" not in optimized(DIVISION, without=["narrow"], effort="fast").explain().rules
+
+
+def test_halves_that_all_lanes_share_may_be_paired():
+    body = """%pair = load <2 x half>, ptr %in
+      %a = extractelement <2 x half> %pair, i32 0
+      %b = extractelement <2 x half> %pair, i32 1
+      %aa = fmul half %a, %a
+      %bb = fmul half %b, %b
+      %x = fpext half %aa to float
+      %y = fpext half %bb to float
+      %sum = fadd float %x, %y
+      store float %sum, ptr %to"""
+    assert optimized(body, element="f16", effort="fast").kernels[0].reason in (
+        "",
+        "nothing cheaper was found",
+    )

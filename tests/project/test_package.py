@@ -3,7 +3,15 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, require_tool
+from support import ROOT, require_tool, require_uv
+
+HOOKS = """
+import runpy, saturate as sat, tinygrad
+with sat.enable("triton", effort="fast"), sat.enable("tinygrad", effort="fast"):
+    runpy.run_path("examples/hooks/triton_kernel.py")["compiled"]()
+    with tinygrad.Context(DEV="NULL:AMDLLVM:gfx1100"):
+        tinygrad.Tensor.empty(5, 7, 9).sum(1).realize()
+"""
 
 
 def test_solvers_and_viewers_load_only_when_needed():
@@ -23,8 +31,7 @@ print(*heavy.intersection(sys.modules))
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_runs_when_installed_elsewhere(source, tmp_path):
-    bootstrapped = ROOT / ".uv" / "bin" / "uv"
-    uv = bootstrapped if bootstrapped.exists() else require_tool("uv")
+    uv = require_uv()
 
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -41,3 +48,18 @@ def test_it_runs_when_installed_elsewhere(source, tmp_path):
     run("env/bin/saturate", "view", "row_col.sat", "-t", "rdna3", "-o", "page.html")
     assert "<svg" in (tmp_path / "page.html").read_text().replace("\\u003c", "<")
     assert next(tmp_path.glob("env/lib/*/site-packages/saturate/py.typed"))
+    if source == "wheel":
+        run(uv, "pip", "install", "--quiet", "--python", "env/bin/python", f"{requirement}[tinygrad,triton]")
+        shutil.copytree(ROOT / "examples", tmp_path / "examples")
+        device = ["--offload-arch=gfx1100", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O3", "-S"]
+        run(
+            "env/bin/saturate",
+            "cc",
+            "--effort",
+            "fast",
+            require_tool("clang-19"),
+            *device,
+            "examples/nhwc.hip",
+        )
+        run("env/bin/python", "-c", HOOKS)
+        assert "rewrote 3 of 3 kernels" in run("env/bin/saturate", "report", "-o", "report.html")
