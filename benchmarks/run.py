@@ -1,4 +1,4 @@
-"""Reproduces the figures of docs/benchmarks.md. It needs LLVM 22's `opt-22` and `llc-22`."""
+"""Reproduces the figures of docs/benchmarks.md. It needs LLVM and clang 19 and 22."""
 
 import argparse
 import json

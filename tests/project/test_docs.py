@@ -22,10 +22,12 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def scratch(tmp_path, monkeypatch):
+def scratch(tmp_path, monkeypatch, request):
     for folder in ("examples", "benchmarks/corpus"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
+    if request.node.callspec.id == "hooks.md":
+        require_tool("clang-19"), require_tool("llc-19")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 

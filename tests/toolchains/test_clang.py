@@ -194,16 +194,16 @@ def test_parallel_and_killed_builds_leave_the_cache_sound(clang, tmp_path):
         )
 
     with started() as doomed:
-        while not (workers := [x for x in psutil.Process(doomed.pid).children() if x.children()]):
+        launcher = psutil.Process(doomed.pid)
+        while len(family := launcher.children(recursive=True)) < 2:  # the worker and its back end
             assert doomed.poll() is None
             time.sleep(0.01)
-        family = [*workers, *workers[0].children()]
         doomed.kill()
-    alive = psutil.wait_procs(family, timeout=5, callback=None)[1]
-    assert [x for x in alive if x.status() != psutil.STATUS_ZOMBIE] == []
     first, second = (process.communicate() for process in [started(), started()])
     assert first == second == (first[0], "")
     assert is_rewritten(first[0])
+    running = {x.pid for x in psutil.process_iter(["status"]) if x.info["status"] != psutil.STATUS_ZOMBIE}
+    assert running.isdisjoint(x.pid for x in family)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(clang):
