@@ -8,7 +8,9 @@ from saturate.api.kernel import KernelOptimizer, KernelOptions, target_of
 from saturate.api.kernel_result import NO_GAIN, KernelResult
 from saturate.errors import SaturateError
 from saturate.formats.llvm.kernels.attributes import MULTIPLE
+from saturate.formats.llvm.kernels.dialects import writer_of
 from saturate.formats.llvm.kernels.module import KernelModule
+from saturate.formats.llvm.kernels.programs import OLDEST_VERSION
 from saturate.formats.llvm.kernels.splicing import alone
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.passes.kernels.pricing import Original
@@ -38,6 +40,8 @@ def outcome_of(request: Request, symbol: str) -> Outcome:
 def _outcome(request: Request, symbol: str, optimizer: KernelOptimizer, deadline: float | None) -> Outcome:
     if not target_of(request.processor):
         return None, failure(symbol, request.processor, f"{request.processor} is not supported")
+    if (version := writer_of(request.text) or OLDEST_VERSION) < OLDEST_VERSION:
+        return None, failure(symbol, request.processor, f"LLVM {version} is older than {OLDEST_VERSION}")
     parsed = partial(KernelModule, name=NAME, is_print=True, processor=request.processor)
     module = parsed(alone(request.text, symbol))
     head = module.head(function := module.functions[symbol])

@@ -76,7 +76,8 @@ def test_the_back_end_may_not_regroup_our_exact_floats():
 def test_typed_text_with_an_old_layout_is_read_as_llvm_reads_it():
     text = by_clang_19((ROOT / "examples/nhwc.hip").read_text(), "-S").decode()
     typed = re.sub(r", align 4(, !tbaa !\d+)?", "", text)
-    assert [KernelModule(x, "k").is_own_text for x in (text, typed)] == [True, False]
+    indented = text.replace("\n}", "\n }")
+    assert [KernelModule(x, "k").is_own_text for x in (text, typed, indented)] == [True, False, False]
     assert sat.optimize_kernel(typed, effort="fast").verify().status == "proved"
 
 

@@ -35,6 +35,11 @@ def test_a_wrong_rewrite_never_reaches_the_build(monkeypatch):
     assert "refuted" in gain.reason
 
 
+def test_an_llvm_that_is_too_old_is_named():
+    older = TEXT.replace("version 22", "") + '!999 = !{!"AMD clang version 17.0.0"}\n'
+    assert outcome_of(REQUEST._replace(text=older), "@nhwc")[1].reason == "LLVM 17 is older than 19"
+
+
 def test_a_saving_is_what_the_kernel_costs_more_without_the_pass():
     gain = outcome_of(REQUEST, "@nhwc")[1]
     slower = sat.optimize_kernel(TEXT, effort="fast", without=["small_quotient"])

@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 from saturate.errors import InputError, UnsupportedError
 from saturate.formats.llvm.kernels import attributes, dialects
 from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION, disassembled, installed
-from saturate.formats.llvm.kernels.splicing import alone, kernel_symbols, spliced
+from saturate.formats.llvm.kernels.splicing import alone, spliced
 from saturate.formats.llvm.module import VerifiedModule
 from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
@@ -67,18 +67,23 @@ def _checked(text: str, name: str) -> tuple[str, bool]:
     own = dialects.with_plain_floats(text)
     anew = LlvmSource(dialects.for_bundled(own), name).printed()
     with suppress(UnsupportedError, ValueError, AssertionError):  # it is typed, and not printed
-        read_by_llvm = iter(_outline(anew))
-        if all(x in read_by_llvm for x in _outline(own)) and kernel_symbols(own) == kernel_symbols(anew):
+        functions, read_by_llvm = _definitions(own), iter(_outline(_definitions(anew)))
+        edges = ((own[x.span.start - 1], own[x.span.stop - 2]) for x in functions)
+        if all(x == ("\n", "\n") for x in edges) and all(x in read_by_llvm for x in _outline(functions)):
             return own, True
     return anew, False
 
 
-def _outline(text: str) -> list[object]:
+def _definitions(text: str) -> list[tree.LlvmFunction]:
+    return [function for function in parse_module(text).all_of(tree.LlvmFunction) if function.blocks]
+
+
+def _outline(functions: list[tree.LlvmFunction]) -> list[object]:
     """What all versions print alike: blocks and their instructions, but for calls, which LLVM upgrades."""
-    blocks = (x for function in parse_module(text).all_of(tree.LlvmFunction) for x in function.blocks)
     return [
         (block.label, x.result, x.opcode, x.type, x.flags.arguments("align"), *map(_spelling, x.operands))
-        for block in blocks
+        for function in functions
+        for block in function.blocks
         for x in block.instructions
         if not x.call
     ]
