@@ -149,7 +149,7 @@ class _Build:
         self._do_cached(job.second_half(str(module), job.action if result == text else action), module)
 
     def _deliver(self, output: str, data: bytes) -> None:
-        if output == "-":
+        if output in ("-", "/dev/stdout"):
             self._output += data
         else:
             write_bytes(output, data)
@@ -158,18 +158,16 @@ class _Build:
         """The back end's output is cached too, because rewritten kernels are larger and take it longer."""
         from saturate.system.disk_cache import DiskCache
 
-        output, words = job.value("-o"), (x for x in job.words if x not in (job.value("-o"), str(module)))
-        kept, key = (
-            DiskCache("kernels"),
-            f"{job.back_end()} {[*words]} {module.read_bytes().decode('latin-1')}",
-        )
+        output, kept = job.value("-o"), DiskCache("kernels")
+        words = [word for word in job.words if word not in (output, str(module))]
+        key = f"{job.back_end()} {words} {module.read_bytes().decode('latin-1')}"
         if found := kept.get(key):
             self._deliver(output, base64.b64decode(found))
             return
         printed, messages = len(self._output), self._messages
         self._do(job)
-        if self._messages == messages and not job.writes_more and (output == "-" or os.path.isfile(output)):
-            made = self._output[printed:] if output == "-" else Path(output).read_bytes()
+        made = self._output[printed:] or (Path(output).read_bytes() if os.path.isfile(output) else b"")
+        if made and self._messages == messages and not job.writes_more:
             kept.put(key, base64.b64encode(made).decode())
 
     def finish(self, command: Sequence[str]) -> int:

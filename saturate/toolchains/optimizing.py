@@ -64,9 +64,8 @@ def complaints(gains: Iterable[KernelGain]) -> Iterator[tuple[str, str]]:
             by_reason[gain.reason].append(gain)
     for reason, failed in by_reason.items():
         names = list(dict.fromkeys(gain.name for gain in failed))
-        listed = ", ".join(names[:NAMED_KERNELS]) + f" and {len(names) - NAMED_KERNELS} more" * bool(
-            names[NAMED_KERNELS:]
-        )
+        rest = len(names[NAMED_KERNELS:])
+        listed = ", ".join(names[:NAMED_KERNELS]) + f" and {rest} more" * bool(rest)
         yield reason, f"{failed[0].source}: left {listed} unchanged: {reason}"
 
 

@@ -4,7 +4,6 @@ import pickle
 import subprocess
 from pathlib import Path
 
-import llvmlite.binding as llvm
 import pytest
 from formats.test_llvm import GPU, HIP, HOST, KERNELS, clang
 from support import require_tool
@@ -33,7 +32,7 @@ EXCEPTIONS = """
 
 
 def parsed(text):
-    return parse_module(LlvmSource(text, "test").printed())
+    return parse_module(str(LlvmSource(text, "test").verified()))
 
 
 def words(text):
@@ -51,7 +50,7 @@ def type_text(type_):
 
 
 def assert_agrees_with_llvm(text):
-    theirs = llvm.parse_assembly(text, llvm.create_context())
+    theirs = LlvmSource(text, "test").verified()
     ours = parse_module(str(theirs))
     assert [word for entity in ours.entities for word in words(ours.text[entity.span])] == words(ours.text)
     for function, reference in zip(ours.all_of(tree.LlvmFunction), theirs.functions, strict=True):

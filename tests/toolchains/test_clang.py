@@ -177,6 +177,9 @@ def test_a_hit_needs_no_optimizer_and_follows_content_and_options(clang):
     again = run(sys.executable, "-X", "importtime", *SATURATE[1:], "cc", clang, *DEVICE)
     assert again.stdout == first.stdout
     assert not re.search(r"\| +(numpy|llvmlite|saturate\.system\.workers)$", again.stderr, re.MULTILINE)
+    assert (
+        cc(clang, *DEVICE, "-o", "/dev/stdout").stdout == cc(clang, *DEVICE, "-o", "/dev/stdout").stdout != ""
+    )
     Path("copy.hip").write_text(f"// another name and line\n{SOURCE}")
     assert is_hit(clang, *DEVICE[:-3], "copy.hip")
     assert is_rewritten(Path("copy-hip-amdgcn-amd-amdhsa-gfx1100.s").read_text())

@@ -32,7 +32,7 @@ def read_functions(text: str, source: str, vectors: bool = False) -> list[Entry]
     from saturate.ir.text.entries import Entry, Failure
 
     written = LlvmSource(text, source)
-    module, entries = VerifiedModule(written.printed(), source), list[Entry]()
+    module, entries = VerifiedModule(written), list[Entry]()
     functions = module.entry_points()
     symbols = [plain_name(function.name) for function in functions]
     short_names = Counter(map(_short_name, symbols))

@@ -13,7 +13,7 @@ from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.control import EXIT, ControlFlow, targets
 from saturate.formats.llvm.layout import MAX_ELEMENTS, SizedType
 from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory, pick
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.pure import PURE_HANDLERS, PureInstructions, ScalarList, without_pointers
 from saturate.formats.llvm.syntax.tree import (
     CallSite,
@@ -46,7 +46,7 @@ class InstructionError(UnsupportedError):
 class SymbolicRun:
     """What a function and those that it calls have in common."""
 
-    module: VerifiedModule
+    module: ParsedModule
     assumptions: list[Expr] = field(default_factory=list)
     """The conditions that hold on every path."""
     thread_ids: dict[Expr, None] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from saturate.formats.llvm.execution import CallFrame, SymbolicRun
 from saturate.formats.llvm.float_bits import returned
 from saturate.formats.llvm.layout import SizedType
 from saturate.formats.llvm.memory import Pointer, Region, SymbolicMemory
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.pure import ScalarList
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.formats.llvm.syntax.tree import (
@@ -38,7 +38,7 @@ type Arc = tuple[int, int]
 """The bit patterns from the first up to the last, which may wrap round."""
 
 
-def translate(module: VerifiedModule, function: LlvmFunction, name: str, vectors: bool) -> Program:
+def translate(module: ParsedModule, function: LlvmFunction, name: str, vectors: bool) -> Program:
     if function.is_variadic:
         raise UnsupportedError("a variable number of arguments is not supported")
     first = -sum("sret" in parameter.attributes for parameter in function.parameters[:1])
@@ -86,7 +86,7 @@ def translate(module: VerifiedModule, function: LlvmFunction, name: str, vectors
     return with_vectors(program, counts, list(lane_counts(module.sized(function.result_type))))
 
 
-def _argument(module: VerifiedModule, parameter: LlvmParameter, number: int) -> ScalarList:
+def _argument(module: ParsedModule, parameter: LlvmParameter, number: int) -> ScalarList:
     is_numbered = parameter.name[1:].isdigit()
     name = f"arg{number}" if is_numbered else plain_name(parameter.name)
     if parameter.type.kind == "pointer":
@@ -109,7 +109,7 @@ def _whole(type_: SizedType) -> SizedType:
 
 
 def _stored(
-    module: VerifiedModule, function: LlvmFunction, args: list[ScalarList], memory: SymbolicMemory
+    module: ParsedModule, function: LlvmFunction, args: list[ScalarList], memory: SymbolicMemory
 ) -> Iterator[Expr]:
     """The fields of a struct that is returned in memory, and what was stored through other pointers."""
     for parameter, arg in zip(function.parameters, args, strict=True):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.layout import TypeSizer
+from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.entities import parse_module
 
@@ -13,7 +14,7 @@ _REPLACEABLE = {"externally_initialized", "weak", "linkonce"}
 """The host or the linker may give such a constant another value."""
 
 
-class VerifiedModule:
+class ParsedModule:
     """Parses a module as LLVM prints it, and so has checked it, into `tree`. Errors call it by `name`."""
 
     def __init__(self, printed: str, name: str) -> None:
@@ -64,3 +65,10 @@ class VerifiedModule:
                     ):
                         return ulps
         return None
+
+
+class VerifiedModule(ParsedModule):
+    """Has the bundled LLVM check a source, and parses its print."""
+
+    def __init__(self, source: LlvmSource) -> None:
+        super().__init__(source.printed(), source.name)

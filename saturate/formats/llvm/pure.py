@@ -9,7 +9,7 @@ from saturate.errors import UnsupportedError
 from saturate.formats.llvm import arithmetic, floats, intrinsics, packing
 from saturate.formats.llvm.layout import SizedType
 from saturate.formats.llvm.memory import pick
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.syntax.tree import LlvmInstruction, LlvmOperation, LlvmValue
 from saturate.ir.expr import Expr
 from saturate.ir.functions import select
@@ -21,7 +21,7 @@ type ScalarList = list[Any]
 class PureInstructions(ABC):
     """A subclass says where operands come from."""
 
-    def __init__(self, module: VerifiedModule) -> None:
+    def __init__(self, module: ParsedModule) -> None:
         self.module = module
 
     @abstractmethod

@@ -3,6 +3,7 @@
 import itertools
 import re
 from functools import cache, cached_property
+from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -23,8 +24,8 @@ class LlvmSource:
         self.text, self.name = text, name
         self._tokens, self._starts = tokenize(text)
 
-    def printed(self) -> str:
-        """The bundled LLVM's print of the module, or an `InputError` with LLVM's complaint."""
+    def verified(self) -> Any:
+        """llvmlite's module for the text, or an `InputError` with LLVM's complaint."""
         if is_too_deep(self._tokens):
             raise InputError(f"{self.name}: {TOO_DEEP}")
         if (null := self.text.find("\0")) >= 0:  # llvmlite would stop reading there
@@ -39,8 +40,11 @@ class LlvmSource:
             raise InputError(f"{self.name}: invalid LLVM IR: {' '.join(str(error).split())[:200]}") from None
         except UnicodeError:
             raise InputError(f"{self.name}: invalid LLVM IR") from None
+        return module
+
+    def printed(self) -> str:
         try:
-            return str(module)
+            return str(self.verified())
         except UnicodeError:
             raise UnsupportedError(f"{self.name}: a name that is not UTF-8 is not supported") from None
 

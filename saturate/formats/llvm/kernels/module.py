@@ -13,7 +13,7 @@ from saturate.errors import InputError, UnsupportedError
 from saturate.formats.llvm.kernels import attributes, dialects
 from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION, disassembled, installed
 from saturate.formats.llvm.kernels.splicing import alone, spliced
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.source_text import LlvmSource
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.entities import parse_module
@@ -31,12 +31,10 @@ def text_of(data: bytes, name: str) -> str:
     if not data.startswith(BITCODE_MARKS):
         return decoded(data, name)
     text = _upgraded(data, name)
-    if (version := dialects.writer_of(text)) in (
-        None,
-        BUNDLED_VERSION,
-    ) or "amdgpu_kernel" not in text:
+    version = dialects.writer_of(text) or BUNDLED_VERSION
+    if version == BUNDLED_VERSION or "amdgpu_kernel" not in text:
         return text
-    if program := installed(int(version or 0), "llvm-dis", "clang"):
+    if program := installed(version, "llvm-dis", "clang"):
         return disassembled(data, program)
     warnings.warn(
         f"{name}: llvm-dis-{version} is not on PATH, so the result is for LLVM {BUNDLED_VERSION}; "
@@ -55,9 +53,8 @@ def _upgraded(bitcode: bytes, name: str) -> str:
 
 def has_kernels(data: bytes, name: str) -> bool:
     """Whether a file holds whole kernels, and not programs."""
-    return "amdgpu_kernel" in (
-        _upgraded(data, name) if data.startswith(BITCODE_MARKS) else decoded(data, name)
-    )
+    read = _upgraded if data.startswith(BITCODE_MARKS) else decoded
+    return "amdgpu_kernel" in read(data, name)
 
 
 def _checked(text: str, name: str) -> tuple[str, bool]:
@@ -93,7 +90,7 @@ def _spelling(value: tree.LlvmValue) -> object:
     return value.type if isinstance(value, tree.AggregateConstant | tree.LlvmOperation) else value
 
 
-class KernelModule(VerifiedModule):
+class KernelModule(ParsedModule):
     def __init__(self, text: str, name: str, is_print: bool = False, processor: str = "") -> None:
         """`is_print` says that some LLVM has just printed the text, or has read it. `processor` is
         for kernels that name none."""
@@ -139,9 +136,8 @@ class KernelModule(VerifiedModule):
     def definition(self, kernel: tree.LlvmFunction, body: str) -> str:
         """The kernel with a body of ours, whose float instructions must be compiled as they stand."""
         is_unsafe = attributes.setting(self.tree, kernel, UNSAFE_MATH) == "true"
-        return (
-            f"{self.head_with(kernel, {UNSAFE_MATH: 'false'}) if is_unsafe else self.head(kernel)}{body}\n}}"
-        )
+        head = self.head_with(kernel, {UNSAFE_MATH: "false"}) if is_unsafe else self.head(kernel)
+        return f"{head}{body}\n}}"
 
     def with_definitions(self, definitions: Mapping[str, str]) -> str:
         """The module's text, in which the kernels of those symbols are defined so."""

@@ -6,7 +6,7 @@ from saturate.errors import UnsupportedError
 from saturate.formats.llvm import arithmetic
 from saturate.formats.llvm.constants import constant
 from saturate.formats.llvm.layout import SizedType
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.pure import PureInstructions, ScalarList
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.tree import LlvmType, LlvmValue
@@ -34,7 +34,7 @@ def is_numeric(type_: LlvmType) -> bool:
 
 
 class Operands(PureInstructions):
-    def __init__(self, module: VerifiedModule, names: FreshNames) -> None:
+    def __init__(self, module: ParsedModule, names: FreshNames) -> None:
         super().__init__(module)
         self.names = names
         self.values: dict[str, ScalarList] = {}

@@ -11,7 +11,7 @@ from saturate.formats.llvm import arithmetic, intrinsics, packing
 from saturate.formats.llvm.kernels import attributes, poison
 from saturate.formats.llvm.kernels.operands import Opaque, Operands, element_of, is_numeric
 from saturate.formats.llvm.layout import SizedType
-from saturate.formats.llvm.module import VerifiedModule
+from saturate.formats.llvm.module import ParsedModule
 from saturate.formats.llvm.pure import PURE_HANDLERS, ScalarList
 from saturate.formats.llvm.syntax import tree
 from saturate.formats.llvm.syntax.lexer import plain_name
@@ -57,14 +57,14 @@ _LEFT_TO_LLVM |= {"amdgcn.cvt.pkrtz", "amdgcn.cvt.pknorm.i16", "amdgcn.cvt.pknor
 """LLVM has an instruction or a careful sequence for each, which their spelled-out meanings would hide."""
 
 
-def read_kernel(module: VerifiedModule, function: tree.LlvmFunction, names: FreshNames, wave: int) -> Kernel:
+def read_kernel(module: ParsedModule, function: tree.LlvmFunction, names: FreshNames, wave: int) -> Kernel:
     """Raises UnsupportedError for control flow that has no skeleton, such as `invoke`."""
     return KernelReader(module, names, function, wave).kernel()
 
 
 class KernelReader(Operands):
     def __init__(
-        self, module: VerifiedModule, names: FreshNames, function: tree.LlvmFunction, wave: int
+        self, module: ParsedModule, names: FreshNames, function: tree.LlvmFunction, wave: int
     ) -> None:
         super().__init__(module, names)
         self._launch = Launch(
