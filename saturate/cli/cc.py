@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> int:
 
     if not (command := args.command[args.command[:1] == ["--"] :]):
         raise InputError("name the compiler, as in: saturate cc clang++ -O3 -c kernels.hip")
-    without = args.without and ",".join(args.without)
-    status = launch(command, partial(HookSettings.of, args.effort, args.time_limit, without))
+    status = launch(command, partial(HookSettings.of, args.effort, args.time_limit, args.without))
     if status < 0:
         sys.stdout.flush()
         with suppress(OSError):  # SIGKILL can have no handler

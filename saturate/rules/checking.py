@@ -1,10 +1,8 @@
 """Checks a user's rules as they load, and remembers the verdicts on disk."""
 
-import hashlib
 import warnings
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 from saturate.errors import RuleError, unknown
 from saturate.ir.expr import flatten
@@ -13,7 +11,7 @@ from saturate.prove.verdict import Verdict
 from saturate.rules.proving import FUSION_ONLY, ROUNDING_OTHERWISE, only_fuses, prove_rule
 from saturate.rules.rule import Caveat, Rule, Ruleset, is_lone_operator
 from saturate.rules.shipped import shipped_lowerings, shipped_rulesets
-from saturate.system.disk_cache import DiskCache
+from saturate.system.disk_cache import DiskCache, source_digest
 
 USER_RULE_SECONDS = 2.0
 DECIDING_LAYERS = ("ir", "prove", "rules")
@@ -88,6 +86,4 @@ def _fingerprint(rule: Rule) -> str:
 
 @cache
 def _prover_version() -> str:
-    package = Path(__file__).parents[1]
-    sources = (path for layer in DECIDING_LAYERS for path in sorted((package / layer).rglob("*.py")))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return source_digest(*(f"saturate/{layer}" for layer in DECIDING_LAYERS))

@@ -81,3 +81,15 @@ class DiskCache:
         name = digest(key)
         entry = {"checksum": digest(name + json.dumps(value)), "value": value}
         self._folder.write(f"{name}.json", json.dumps(entry))
+
+
+def source_digest(*folders: str) -> str:
+    """Of our own files in those folders, for a key that must change when the code does."""
+    root, found = Path(__file__).parents[2], hashlib.sha256()
+    for top in folders:
+        for folder, inner, names in os.walk(root / top):
+            inner[:] = sorted(name for name in inner if name != "__pycache__")
+            for name in sorted(names):
+                with open(os.path.join(folder, name), "rb") as file:
+                    found.update(file.read())
+    return found.hexdigest()

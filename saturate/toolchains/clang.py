@@ -24,7 +24,7 @@ from saturate.formats.llvm.kernels.splicing import kernel_symbols
 from saturate.system.files import write_bytes
 from saturate.system.stopping import undone_on_exit
 from saturate.toolchains.clang_jobs import TO_BITCODE, TO_OBJECT, TO_TEXT, DriverPlan, Job, plan_of
-from saturate.toolchains.request import HookSettings, KernelGain, Request, failure, is_switched_off
+from saturate.toolchains.request import HookSettings, KernelGain, Request, is_switched_off, reason_of
 
 NOT_FOUND, NOT_EXECUTABLE = 127, 126
 _MAY_BE_HIP = re.compile(
@@ -48,7 +48,7 @@ def launch(command: Sequence[str], settings: Callable[[], HookSettings]) -> int:
     try:
         is_done, trouble = build.attempt(command), ""
     except Exception as error:
-        is_done, trouble = False, failure("", "", error).reason
+        is_done, trouble = False, reason_of(error)
     if is_done:
         return build.finish(command)
     if not (status := _as_given(command, build.given)) and trouble:

@@ -16,7 +16,8 @@ _BANNER = re.compile(
 )
 OPTIMIZING = ("-O1", "-O2", "-O3", "-Ofast")
 """With -Os and -Oz the user wants less code, and we may make more."""
-TO_ASSEMBLY, TO_OBJECT, TO_TEXT, TO_BITCODE = ACTIONS = ("-S", "-emit-obj", "-emit-llvm", "-emit-llvm-bc")
+TO_OBJECT, TO_TEXT, TO_BITCODE = "-emit-obj", "-emit-llvm", "-emit-llvm-bc"
+ACTIONS = ("-S", TO_OBJECT, TO_TEXT, TO_BITCODE)
 _FOR_CODE = ("-triple", "-target-cpu", "-target-feature", "-mllvm", "-mrelocation-model", "-pic-level")
 """The options with a value that decide the instructions. The module's attributes hold the rest."""
 _FOR_THE_SOURCE = (
@@ -54,7 +55,7 @@ class Job(NamedTuple):
     def is_for_device(self) -> bool:
         """Whether it runs LLVM's middle end, for speed, on code for an AMD GPU."""
         is_amd = self.is_compile and self.value("-triple").startswith(("amdgcn", "amdgpu"))
-        is_plain = self.words[-3] == "-x" if is_amd else False
+        is_plain = is_amd and self.words[-3] == "-x"
         return is_plain and self.level in OPTIMIZING and bool(self.action) and not self.skips_passes
 
     @property
@@ -81,7 +82,7 @@ class Job(NamedTuple):
 
     def second_half(self, module: str, action: str) -> "Job":
         words = [word for group in self._groups(_FOR_THE_SOURCE) if len(group) == 1 for word in group]
-        words = [word for word in words[:-3] if not _ONCE.fullmatch(word)] + words[-3:]
+        words = [word for word in words if not _ONCE.fullmatch(word)]
         return self._with(words, action, self.value("-o"), ("-disable-llvm-passes", "-x", "ir", module))
 
     def back_end(self) -> BackEnd:

@@ -66,7 +66,7 @@ class Journal(NamedTuple):
             file.write(self.origin.lines(gains).encode())
 
     def gains(self) -> list[KernelGain]:
-        return list(dict.fromkeys(gain for _, gain in _entries(self.path)))
+        return [gain for _, gain in _entries(self.path)]
 
 
 def _entries(path: Path) -> Iterator[tuple[Origin, KernelGain]]:
@@ -79,9 +79,9 @@ def _entries(path: Path) -> Iterator[tuple[Origin, KernelGain]]:
 
 def latest() -> dict[Origin, list[KernelGain]]:
     """The last run of each script and the last compile of each source, the oldest first."""
-    found: dict[Origin, dict[KernelGain, None]] = {}
+    found: dict[Origin, list[KernelGain]] = {}
     for path in CacheFolder("reports").path.glob("*.jsonl"):
         for origin, gain in _entries(path):
-            found.setdefault(origin, {})[gain] = None
+            found.setdefault(origin, []).append(gain)
     last = {origin[:2]: origin for origin in sorted(found, key=lambda origin: origin.started)}
-    return {origin: list(found[origin]) for origin in sorted(last.values(), key=lambda x: x.started)}
+    return {origin: found[origin] for origin in sorted(last.values(), key=lambda x: x.started)}

@@ -1,6 +1,5 @@
 """Optimizes a module for a hook: from the cache, or else in a process that may hang or die without harm."""
 
-import hashlib
 import os
 import re
 import sys
@@ -8,11 +7,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
 
-import rulesets
 from saturate.formats.llvm.kernels.splicing import kernel_symbols, spliced
-from saturate.system.disk_cache import DiskCache
+from saturate.system.disk_cache import DiskCache, source_digest
 from saturate.toolchains.request import KernelGain, Request
 
 NAMED_KERNELS = 3
@@ -23,14 +20,7 @@ _NO_CONTENT = re.compile(r"^(?:; ModuleID|source_filename) = .*|@__hip_cuid_\w+"
 @cache
 def version() -> str:
     """A hash of our code and rules, since two commits may share a version number."""
-    root, found = Path(rulesets.__file__).parents[1], hashlib.sha256()
-    for package in ("saturate", "rulesets", "extract"):
-        for folder, folders, names in os.walk(root / package):
-            folders[:] = sorted(name for name in folders if name != "__pycache__")
-            for name in sorted(names):
-                with open(os.path.join(folder, name), "rb") as file:
-                    found.update(file.read())
-    return found.hexdigest()
+    return source_digest("saturate", "rulesets", "extract")
 
 
 def optimized(request: Request, source: str) -> tuple[str, list[KernelGain]]:

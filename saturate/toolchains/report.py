@@ -14,12 +14,20 @@ from saturate.ir.text.printer import counted
 from saturate.toolchains.journal import latest
 from saturate.toolchains.request import KernelGain
 from saturate.views.diagram import printable
-from saturate.views.grids import Grid, page
+from saturate.views.document import document
+from saturate.views.grids import Grid
 
 NOTE = "Slots are counted for a wave in the compiler's own assembly, not timed on a GPU."
 SAVINGS_NOTE = "A pass saves what the kernel costs more without it, so savings overlap."
 SHOWN_SAVINGS = 3
 FIGURES = ("slots", "after", "ratio", "registers", "registers after")
+STYLE = """:root { color-scheme: light dark }
+body { font: 14px/1.4 system-ui, sans-serif; margin: 2em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th { border-bottom: 1px solid }
+td:first-child, summary { overflow-wrap: anywhere; min-width: 20em }
+tbody tr:nth-child(even) { background: #8881 }
+details > :not(summary) { margin-left: 1.5em !important }"""
 
 
 class GainReport:
@@ -106,7 +114,7 @@ class GainReport:
 
     def to_html(self) -> str:
         """One page that needs no network."""
-        return page(f"saturate: {self.title}", self._repr_html_())
+        return document(f"saturate: {self.title}", STYLE, self._repr_html_())
 
     def to_json(self) -> list[dict[str, Any]]:
         """The records that `saturate report --json` prints."""

@@ -1,11 +1,13 @@
 """What a hook asks for, and what it is told. A compile that hits the cache loads little more than this."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from saturate.errors import InputError
 from saturate.formats.llvm.kernels.programs import BackEnd
+from saturate.formats.llvm.syntax.lexer import plain_name
+from saturate.passes.kernels.optional import listed
 
 DEFAULT_SECONDS = 60.0
 
@@ -17,7 +19,9 @@ class HookSettings(NamedTuple):
     without: tuple[str, ...]
 
     @classmethod
-    def of(cls, effort: str | None, time_limit: float | None, without: str | None) -> "HookSettings":
+    def of(
+        cls, effort: str | None, time_limit: float | None, without: Iterable[str] | None
+    ) -> "HookSettings":
         """What is not given comes from the environment."""
         effort = os.environ.get("SATURATE_EFFORT") or "default" if effort is None else effort
         without = os.environ.get("SATURATE_WITHOUT", "") if without is None else without
@@ -29,7 +33,7 @@ class HookSettings(NamedTuple):
                 raise InputError(
                     f"SATURATE_TIME_LIMIT must be a number of seconds, not {seconds!r}"
                 ) from None
-        return cls(effort, time_limit, tuple(sorted(set(without.replace(",", " ").split()))))
+        return cls(effort, time_limit, listed(without))
 
 
 def is_switched_off() -> bool:
@@ -97,7 +101,9 @@ type Outcome = tuple[str | None, KernelGain]
 """With the kernel's new definition, if it has one."""
 
 
-def failure(symbol: str, processor: str, reason: object) -> KernelGain:
-    if isinstance(reason, Exception):
-        reason = " ".join(str(reason).split())[:300] or type(reason).__name__
-    return KernelGain(symbol.removeprefix("@").strip('"'), processor, "failed", str(reason))
+def reason_of(error: Exception) -> str:
+    return " ".join(str(error).split())[:300] or type(error).__name__
+
+
+def failure(symbol: str, processor: str, reason: str, source: str = "") -> KernelGain:
+    return KernelGain(plain_name(symbol), processor, "failed", reason, source=source)

@@ -10,7 +10,7 @@ from saturate.formats.llvm.kernels.programs import CRASHED
 from saturate.system.deadline import TOO_LATE
 from saturate.system.stopping import undone_on_exit
 from saturate.system.workers import Worker, WorkerDied
-from saturate.toolchains.request import Outcome, Request, failure
+from saturate.toolchains.request import Outcome, Request, failure, reason_of
 
 GRACE_SECONDS = 10
 """A worker that has not kept to its time limit by then is killed."""
@@ -42,7 +42,7 @@ class _Service:
         except TimeoutError:
             return (None, failure(symbol, request.processor, TOO_LATE)), True
         except Exception as error:
-            return (None, failure(symbol, request.processor, error)), False
+            return (None, failure(symbol, request.processor, reason_of(error))), False
         return outcome, not outcome[1].reason.endswith(CRASHED)  # it may have been killed
 
     def _answer(self, task: tuple[Request, str], seconds: float) -> Outcome:

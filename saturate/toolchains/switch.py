@@ -23,7 +23,7 @@ _handles: dict[str, list["HookHandle"]] = {name: [] for name in FRAMEWORKS}
 def checked_settings(
     effort: str | None, time_limit: float | None, without: Iterable[str] | None
 ) -> HookSettings:
-    settings = HookSettings.of(effort, time_limit, None if without is None else ",".join(left_out(without)))
+    settings = HookSettings.of(effort, time_limit, without)
     effort_named(settings.effort), deadline_of(settings.time_limit), left_out(settings.without)
     return settings
 

@@ -13,7 +13,7 @@ from saturate.formats.extras import require
 from saturate.formats.llvm.kernels.splicing import kernel_symbols
 from saturate.system.disk_cache import digest
 from saturate.toolchains.optimizing import optimized, version
-from saturate.toolchains.request import KernelGain, LaunchFacts, Request, failure
+from saturate.toolchains.request import KernelGain, LaunchFacts, Request, failure, reason_of
 from saturate.toolchains.session import HookSession, replaced
 
 FIRST_WITH_HOOK, FIRST_WITH_KEY = (3, 6), (3, 7)
@@ -136,7 +136,7 @@ class _Compiling:
 
     def _failed(self, error: Exception) -> list[KernelGain]:
         symbols = kernel_symbols(self._original)
-        return [failure(symbol, self._options.arch, error)._replace(source=SOURCE) for symbol in symbols]
+        return [failure(symbol, self._options.arch, reason_of(error), SOURCE) for symbol in symbols]
 
     def _request(self, text: str, signature: str, warps: int) -> Request:
         import triton

@@ -12,6 +12,7 @@ from saturate.formats.llvm.kernels.dialects import writer_of
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.formats.llvm.kernels.programs import OLDEST_VERSION
 from saturate.formats.llvm.kernels.splicing import alone
+from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.passes.kernels.pricing import Original
 from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
@@ -33,7 +34,7 @@ def outcome_of(request: Request, symbol: str) -> Outcome:
     try:
         return _outcome(request, symbol, optimizer, deadline)
     except SaturateError as error:
-        reason = str(error).removeprefix(f"{NAME}: ").removeprefix(f"{symbol[1:]}: ")
+        reason = str(error).removeprefix(f"{NAME}: ").removeprefix(f"{plain_name(symbol)}: ")
         return None, failure(symbol, request.processor, reason)
 
 

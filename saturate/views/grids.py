@@ -29,10 +29,8 @@ class Grid(NamedTuple):
         table = Table(box=None, pad_edge=False)
         for heading in self.headings:
             table.add_column(heading, justify="right" if heading in self.figures else "left")
-        for cells in self.lines:
-            table.add_row(
-                *(Text(printable(cell)) for cell in cells)
-            )  # a plain string would be read as markup
+        for cells in self.lines:  # a plain string would be read as markup
+            table.add_row(*(Text(printable(cell)) for cell in cells))
         return rendered(table, UNLIMITED_WIDTH)
 
     def as_html(self) -> str:
@@ -47,24 +45,3 @@ class Grid(NamedTuple):
 
         head = f'<table style="margin:8px 0"><thead>{line("th", self.headings)}</thead>'
         return f"{head}\n<tbody>{''.join(line('td', cells) for cells in self.lines)}</tbody></table>"
-
-
-def page(title: str, body: str) -> str:
-    return f"""<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>{escape(printable(title))}</title>
-<link rel="icon" href="data:,">
-<style>
-body {{ font: 14px/1.4 system-ui, sans-serif; margin: 2em }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
-th {{ border-bottom: 1px solid }}
-td:first-child, summary {{ overflow-wrap: anywhere; min-width: 20em }}
-tbody tr:nth-child(even) {{ background: #8881 }}
-details > :not(summary) {{ margin-left: 1.5em !important }}
-</style>
-<body>
-{body}
-"""

@@ -1,12 +1,12 @@
 """What viewer.js shows, and the page that holds both. Every frame is laid out here, so it needs no kernel."""
 
 import json
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from saturate.views.choice import Choice
-from saturate.views.diagram import Diagram, printable
+from saturate.views.diagram import Diagram
+from saturate.views.document import document
 from saturate.views.excerpt import Excerpt
 from saturate.views.history import Snapshot
 from saturate.views.svg import to_svg
@@ -43,20 +43,6 @@ def target_view(choice: Choice, headline: str, snapshots: list[Snapshot], max_cl
 
 def page(scene: dict[str, Any]) -> str:
     data = json.dumps(scene).replace("<", "\\u003c")  # so that no name can end the script
-    return f"""<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{escape(printable(scene["name"]))}: e-graph</title>
-<link rel="icon" href="data:,">
-<style>
-{STYLE}
-body {{ margin: 0 }}
-.sat-viewer {{ height: 100vh; border: 0; resize: none }}
-</style>
-<body>
-<script type="module">
-{SCRIPT}
-mount(document.body, {data});
-</script>
-"""
+    style = f"{STYLE}\nbody {{ margin: 0 }}\n.sat-viewer {{ height: 100vh; border: 0; resize: none }}"
+    script = f'<script type="module">\n{SCRIPT}\nmount(document.body, {data});\n</script>'
+    return document(f"{scene['name']}: e-graph", style, script)

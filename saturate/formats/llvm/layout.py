@@ -11,12 +11,12 @@ import llvmlite.binding as llvm
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.syntax.lexer import MAX_NESTING
 from saturate.formats.llvm.syntax.tree import LlvmModule, LlvmType, NamedType
-from saturate.ir.types import DType, bool_, dtype
+from saturate.ir.types import DType, bf16, bool_, dtype, f16, f32, f64
 
 MAX_ELEMENTS = 4096
 """Scalars in one vector, struct or constant table."""
 
-_FLOATS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
+FLOAT_TYPES = {"half": f16, "bfloat": bf16, "float": f32, "double": f64}
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class SizedType:
     @cached_property
     def dtype(self) -> DType:
         """What holds this scalar. An integer of an odd width is held zero-extended in the next wider type."""
-        if self.text in _FLOATS:
-            return dtype(_FLOATS[self.text])
+        if self.text in FLOAT_TYPES:
+            return FLOAT_TYPES[self.text]
         if not self.text.startswith("i") or self.bits > 64:
             raise UnsupportedError(f"a value of type {self.text} is not supported")
         return bool_ if self.bits == 1 else holder(self.bits)

@@ -82,10 +82,11 @@ class LlvmHalves(NamedTuple):
         return self._emitted(module, "LLVMObjectFile")
 
     def _emitted(self, text: str, kind: str) -> bytes:
+        cerr, expect = _error_helpers()
         with _parsed(text, self.arch) as (llvm, compiler, module):
-            machine, buffer, error = compiler.target_machine, llvm.LLVMMemoryBufferRef(), _message()
+            machine, buffer, error = compiler.target_machine, llvm.LLVMMemoryBufferRef(), cerr()
             llvm.LLVMSetTargetMachineAsmVerbosity(machine, True)
-            _expect(
+            expect(
                 llvm.LLVMTargetMachineEmitToMemoryBuffer(machine, module, getattr(llvm, kind), error, buffer),
                 error,
             )
@@ -101,13 +102,11 @@ def _llvm_compiler(arch: str) -> Any:
     return AMDLLVMCompiler(arch)
 
 
-def _message() -> Any:
-    return ctypes.pointer(ctypes.pointer(ctypes.c_char()))
+def _error_helpers() -> tuple[Any, Any]:
+    """tinygrad's own: room for LLVM's message, and a check that raises it as a RuntimeError."""
+    from tinygrad.runtime.support.compiler_llvm import cerr, expect
 
-
-def _expect(has_failed: object, message: Any) -> None:
-    if has_failed:
-        raise UnsupportedError(ctypes.string_at(message.contents).decode(errors="replace"))
+    return cerr, expect
 
 
 @contextmanager
@@ -115,12 +114,13 @@ def _parsed(text: str, arch: str) -> Iterator[tuple[Any, Any, Any]]:
     from tinygrad.runtime.autogen import llvm as bindings
 
     llvm: Any = bindings
-    compiler, data, module, error = _llvm_compiler(arch), text.encode(), llvm.LLVMModuleRef(), _message()
+    cerr, expect = _error_helpers()
+    compiler, data, module, error = _llvm_compiler(arch), text.encode(), llvm.LLVMModuleRef(), cerr()
     compiler.diag_msgs.clear()
     buffer = llvm.LLVMCreateMemoryBufferWithMemoryRangeCopy(ctypes.create_string_buffer(data), len(data), b"")
-    _expect(llvm.LLVMParseIRInContext(compiler.context, buffer, ctypes.pointer(module), error), error)
+    expect(llvm.LLVMParseIRInContext(compiler.context, buffer, ctypes.pointer(module), error), error)
     try:
-        _expect(llvm.LLVMVerifyModule(module, llvm.LLVMReturnStatusAction, error), error)
+        expect(llvm.LLVMVerifyModule(module, llvm.LLVMReturnStatusAction, error), error)
         yield llvm, compiler, module
     finally:
         llvm.LLVMDisposeModule(module)

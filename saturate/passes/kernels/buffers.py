@@ -122,7 +122,7 @@ class _Buffers:
         )
 
 
-def with_buffers(kernel: Kernel, log: Log, machine: Machine, size_type: DType) -> Kernel:
+def with_buffers(kernel: Kernel, machine: Machine, size_type: DType, log: Log) -> Kernel:
     """No access has a guard afterwards. `size_type` is that of a buffer's size in the module's dialect."""
     buffers = _Buffers(kernel, machine, size_type)
     kernel = kernel.with_effects(buffers.rewritten)

@@ -11,10 +11,14 @@ OPTIONAL_PASSES = (
 )
 
 
+def listed(names: Iterable[str]) -> tuple[str, ...]:
+    """In order. One string may have several, between commas."""
+    strings = [names] if isinstance(names, str) else names
+    return tuple(sorted({name for each in strings for name in str(each).replace(",", " ").split()}))
+
+
 def left_out(names: Iterable[str]) -> frozenset[str]:
-    """One string may list several, between commas."""
-    listed = [names] if isinstance(names, str) else names
-    found = frozenset(name for each in listed for name in str(each).replace(",", " ").split())
-    for name in sorted(found.difference(OPTIONAL_PASSES)):
-        raise InputError(unknown("pass", name, OPTIONAL_PASSES))
-    return found
+    for name in (found := listed(names)):
+        if name not in OPTIONAL_PASSES:
+            raise InputError(unknown("pass", name, OPTIONAL_PASSES))
+    return frozenset(found)

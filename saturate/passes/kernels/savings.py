@@ -28,11 +28,8 @@ def savings_of(search: KernelSearch, chosen: Candidate) -> list[tuple[str, float
         for name, what in passes.items() if search.size <= LARGE else ():
             price = search.quick_price(chosen.plan, frozenset({name})) if len(passes) > 1 else bare
             found += [] if price is None else [(name, price - quick, what)]
-    return sorted(((name, round(slots, 1), what) for name, slots, what in found if slots >= 0.1), key=_loss)
-
-
-def _loss(saving: tuple[str, float, str]) -> float:
-    return -saving[1]
+    paid = [(name, round(slots, 1), what) for name, slots, what in found if slots >= 0.1]
+    return sorted(paid, key=lambda saving: -saving[1])
 
 
 def _most_used(chosen: Candidate) -> str:

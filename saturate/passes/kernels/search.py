@@ -155,7 +155,7 @@ class KernelSearch:
         if plan.has_usual_cases:
             kernel = optional(with_usual_cases, with_spelled_bfloats(kernel, log), log, rulebook=rulebook)
         kernel = optional(paired, self._tidied(with_scaled_exponentials(kernel), log), log)
-        kernel = with_buffers(kernel, log, machine, self.pricing.module.buffer_size_type)
+        kernel = with_buffers(kernel, machine, self.pricing.module.buffer_size_type, log)
         return with_likely_guards(cleaned(optional(with_split_addresses, kernel, log, machine=machine))), log
 
     def _try(self, plan: Plan, effort: Effort = FAST) -> None:

@@ -14,9 +14,10 @@ from tinygrad.uop import Ops
 from tinygrad.uop.ops import UOp
 
 from saturate.formats.tinygrad.compilers import Halves, halves_of
+from saturate.passes.kernels.optional import listed
 from saturate.system.disk_cache import digest
 from saturate.toolchains.optimizing import optimized
-from saturate.toolchains.request import KernelGain, LaunchFacts, Request, failure
+from saturate.toolchains.request import KernelGain, LaunchFacts, Request, failure, reason_of
 from saturate.toolchains.session import HookSession
 
 SOURCE = "tinygrad"
@@ -68,14 +69,14 @@ class Rewriting(Renderer):
                 self.compiler.compile_cached(MARK + result)  # while we can still go back
                 source = MARK + result
         except Exception as error:
-            gains = [failure(name, self.target.arch, error)._replace(source=SOURCE)]
+            gains = [failure(f"@{name}", self.target.arch, reason_of(error), SOURCE)]
         self.session.record(gains)
         return source, gains
 
     def _request(self, source: str, uops: Sequence[UOp]) -> Request:
         halves, settings = halves_of(self.plain.compiler), self.session.settings
         if self.target.interface.startswith("MOCK"):
-            settings = settings._replace(without=tuple(sorted({*settings.without, *NOT_EMULATED})))
+            settings = settings._replace(without=listed([*settings.without, *NOT_EMULATED]))
         text = _Beginning(halves).compile_cached(source).decode()
         return Request(text, self.target.arch.partition(":")[0], halves, settings, launch_facts(uops))
 

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from tinygrad.device import Buffer, Device
-from tinygrad.dtype import DType, dtypes
+from tinygrad.dtype import dtypes
 from tinygrad.engine import realize
 from tinygrad.helpers import JIT
 from tinygrad.uop import Ops
 from tinygrad.uop.ops import UOp
 
+from saturate.formats.tinygrad.reader import TINY_TYPES
 from saturate.toolchains.request import KernelGain
 from saturate.toolchains.session import HookSession, replaced
 from saturate.toolchains.tinygrad.renderers import MARK, Rewriting, rewriting
@@ -23,8 +23,7 @@ from saturate.views.grids import Grid
 
 WITHOUT_GRAPHS = 2
 """At this `JIT` each kernel is launched by itself."""
-FLOATS: dict[DType, Any] = {dtypes.half: np.float16, dtypes.bfloat16: ml_dtypes.bfloat16}
-FLOATS |= {dtypes.float: np.float32, dtypes.double: np.float64}
+FLOATS = {tiny: own.numpy for own, tiny in TINY_TYPES.items() if own.is_float and own.bits >= 16}
 ROUNDINGS = 64
 """Floats count as close within so many roundings of the output's typical size, and within 2%."""
 FIGURES = ("before µs", "after µs", "measured", "counted")
@@ -125,17 +124,14 @@ def likeness(buffers: Sequence[Buffer], before: Sequence[memoryview], after: Seq
     for buffer, left, right in zip(buffers, before, after, strict=True):
         if bytes(left) == bytes(right):
             continue
-        if not (type_ := FLOATS.get(buffer.dtype)):
+        if (type_ := FLOATS.get(buffer.dtype)) is None:
             return "DIFFERENT"
         with np.errstate(all="ignore"):
             wanted, got = (np.frombuffer(x, type_).astype(np.float64) for x in (left, right))
-        finite, share = (
-            np.abs(wanted[np.isfinite(wanted)]),
-            min(ROUNDINGS * 2.0 ** -dtypes.finfo(buffer.dtype)[1], 0.02),
-        )
-        if not np.allclose(
-            got, wanted, share, share * np.median(finite) if finite.size else 0, equal_nan=True
-        ):
+        finite = np.abs(wanted[np.isfinite(wanted)])
+        share = min(ROUNDINGS * 2.0 ** -dtypes.finfo(buffer.dtype)[1], 0.02)
+        typical = np.median(finite) if finite.size else 0
+        if not np.allclose(got, wanted, share, share * typical, equal_nan=True):
             return "DIFFERENT"
         found = "close"
     return found

@@ -13,12 +13,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.kernels.programs import CRASHED, TRIPLE, BackEnd, complaint_in
@@ -27,7 +27,8 @@ from saturate.system.deadline import OutOfTime, seconds_until
 BOOTSTRAP = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-class BundledBackEnd(NamedTuple):
+@dataclass(frozen=True)
+class BundledBackEnd:
     """As `llc -O3`."""
 
     def load(self) -> None:
@@ -161,15 +162,15 @@ def serve() -> None:
     requests, answers = SimpleQueue[Any](), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that no library prints into an answer
 
-    def listen(put: Callable[[object], None]) -> None:
+    def listen() -> None:
         try:
             with os.fdopen(os.dup(0), "rb") as pipe:
                 while True:
-                    put(pickle.load(pipe))
+                    requests.put(pickle.load(pipe))
         finally:
             os.killpg(0, signal.SIGKILL)
 
-    threading.Thread(target=listen, args=[requests.put], daemon=True).start()
+    threading.Thread(target=listen, daemon=True).start()
     requests.get().load()
     while True:
         back_end, module, processor = requests.get()

@@ -10,9 +10,9 @@ from fractions import Fraction
 
 from saturate.formats.llvm.instructions import constant_text
 from saturate.formats.llvm.kernels.programs import BUNDLED_VERSION
-from saturate.ir.types import DType, bf16, f16, f32, f64, u32, u64
+from saturate.formats.llvm.layout import FLOAT_TYPES
+from saturate.ir.types import DType, bf16, f64, u32, u64
 
-FLOATS = {"half": f16, "bfloat": bf16, "float": f32, "double": f64}
 FLUSHING = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 _IDENT = re.compile(r'^!\d+ = !\{!"[^"]*\bclang version (\d+)\.', re.MULTILINE)
 _OLDER = re.compile(r'^(?:target datalayout = "e-p:64:64-p1:|define .* nocapture )', re.MULTILINE)
@@ -42,9 +42,9 @@ def writer_of(text: str) -> int | None:
 
 
 def is_foreign(text: str) -> bool:
-    return writer_of(text) not in (None, BUNDLED_VERSION) or any(
-        (_OLDER.search(text), 'target triple = "amdgpu' in text, with_plain_floats(text) != text)
-    )
+    """Whether its settings show another LLVM. So do floats that `with_plain_floats` has to spell anew."""
+    is_named = writer_of(text) not in (None, BUNDLED_VERSION)
+    return is_named or bool(_OLDER.search(text)) or 'target triple = "amdgpu' in text
 
 
 def buffer_size_type(text: str) -> DType:
@@ -68,7 +68,7 @@ def with_plain_floats(text: str) -> str:
     def respelled(found: re.Match[str]) -> str:
         nonlocal type_
         if found["type"]:
-            type_ = FLOATS.get(found["type"])
+            type_ = FLOAT_TYPES.get(found["type"])
         if not (type_ and (literal := found["literal"])):
             return found[0]
         bits = _bits(literal, type_)

@@ -59,9 +59,9 @@ def has_kernels(data: bytes, name: str) -> bool:
 
 def _checked(text: str, name: str) -> tuple[str, bool]:
     """The text to parse, and whether that is still the user's own. It is if another LLVM has printed it."""
-    if not dialects.is_foreign(text):
-        return LlvmSource(text, name).printed(), False
     own = dialects.with_plain_floats(text)
+    if own == text and not dialects.is_foreign(text):
+        return LlvmSource(text, name).printed(), False
     anew = LlvmSource(dialects.for_bundled(own), name).printed()
     with suppress(UnsupportedError, ValueError, AssertionError):  # it is typed, and not printed
         functions, read_by_llvm = _definitions(own), iter(_outline(_definitions(anew)))
