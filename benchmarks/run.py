@@ -103,7 +103,7 @@ def _ratio(pairs: Iterable[tuple[float, float]]) -> float:
 def costs(chart: Path | None) -> None:
     bars = {}
     for target, peer, stricter in (("rdna3", "LLVM", "All charged"), ("agx", "Mesa", "No subnormals")):
-        columns = ("Rounds save", "Greedy", stricter, "Cheaper", "Equal", "Dearer", "Longest (s)")
+        columns = ("Rounds save", "Greedy", stricter, "Cheaper", "Equal", "More expensive", "Longest (s)")
         _heading(f"`{target}` / {peer}", "Programs", *STEPS, *columns)
         for name, records in _groups().items():
             rows = [_measured(x, target) for x in records if target == "rdna3" or "mesa" in x["peers"]]
@@ -185,7 +185,15 @@ def scale() -> None:
 
 
 def kernels() -> None:
-    _heading("Slots / LLVM's", "Kernels", "fast", "default", "Dearer", "At lower occupancy", "Proved")
+    _heading(
+        "Slots / LLVM's",
+        "Kernels",
+        "fast",
+        "default",
+        "Over 1% more expensive",
+        "At lower occupancy",
+        "Proved",
+    )
     for row in whole.rows():
         _row(*row)
     _heading("Effort", "Time / LLVM's")

@@ -1,7 +1,10 @@
 """Shared by the tests."""
 
+import base64
+import gzip
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -33,3 +36,8 @@ def exit_or_name(program):
     if program.name == "exit":
         os._exit(1)
     return program.name
+
+
+def scene_in(html):
+    """The data that an e-graph's page gives its script."""
+    return json.loads(gzip.decompress(base64.b64decode(re.search(r'data-scene="([^"]*)', html)[1])))

@@ -38,7 +38,8 @@ def _guarded[P: Named, T](job: Job[P, T], program: P) -> T | Failure:
     try:
         return job(program)
     except SaturateError as error:
-        return Failure(program.name, f"{program.name}: {error}")
+        is_named = str(error).startswith(f"{program.name}:")
+        return Failure(program.name, str(error) if is_named else f"{program.name}: {error}")
     except Exception as error:
         return _crash(program, error)
 

@@ -1,10 +1,10 @@
-"""Programs side by side on several targets, or under several extractors."""
+"""Programs or kernels side by side on several targets, or under several extractors."""
 
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import extract
 import rulesets
@@ -15,6 +15,7 @@ from saturate.api.result import Result
 from saturate.errors import InputError, SaturateError, unknown
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.text.entries import Entry, Failure
+from saturate.ir.text.printer import to_text
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
 from saturate.passes.driver import Outcome
@@ -26,11 +27,18 @@ from saturate.prove.verdict import Verdict, combined
 from saturate.rules.library import RulesetLike, loaded
 from saturate.rules.rule import licences_of
 from saturate.system.deadline import deadline_of, share_of
-from saturate.views.rows import Row
+from saturate.views.rows import Compared, Row
+
+
+class ModuleFile(NamedTuple):
+    """A module of whole kernels, and what errors call it."""
+
+    name: str
+    ir: str | bytes
 
 
 def compare(
-    programs: ProgramLike | Iterable[Program | Failure],
+    programs: ProgramLike | str | bytes | Iterable[Program | str | bytes | ModuleFile | Failure],
     targets: TargetLike | Iterable[TargetLike] | None = None,
     *,
     extractors: str | Iterable[str] | None = None,
@@ -42,12 +50,22 @@ def compare(
 ) -> Comparison:
     """Optimizes one program, or a list of programs, for each target: by default, every shipped one.
 
+    In place of a program there may be a module of LLVM IR, as for `optimize_kernel`. Each of its kernels is
+    compiled for each target, whichever it was made for. The targets are then AMD's by default.
+
     A list of expressions is one program. With `extractors` (`tree`, `greedy`, `exact`) there is a row for
     each, all from the same e-graph. A target that refuses a program gets a row with an `error`. `jobs` is the
     number of processes, None for all cores. A program's rows share its `time_limit`; the other options are
     those of `optimize`. Units of cost differ between targets.
     """
-    gpus = _labelled(rulesets.TARGETS if targets is None else _listed(targets))
+    entries, usual = _entries(programs), list(rulesets.TARGETS)
+    if any(isinstance(entry, ModuleFile) for entry in entries):
+        from saturate.api.kernel import FOR_KERNELS
+
+        if extractors is not None or loaded(rules) != loaded(None):
+            raise InputError("extractors and rules are for programs, not for whole kernels")
+        usual = list(FOR_KERNELS)
+    gpus = _labelled(usual if targets is None else _listed(targets))
     methods = [] if extractors is None else list(dict.fromkeys(_listed(extractors)))
     if stray := [name for name in methods if name not in extract.EXTRACTORS]:
         raise InputError(unknown("extractor", stray[0], extract.EXTRACTORS))
@@ -55,21 +73,30 @@ def compare(
     effort_named(effort), licences_of(math), deadline_of(time_limit)
 
     options = {"effort": effort, "math": math, "rules": loaded(rules)}
-    groups = []
-    for outcome in run_each(partial(_rows, gpus, methods, options, time_limit), _entries(programs), jobs):
-        groups.append([Row(outcome.name, error=outcome.error)] if isinstance(outcome, Failure) else outcome)
+    groups = list[Compared]()
+    for outcome in run_each(partial(_compared, gpus, methods, options, time_limit), entries, jobs):
+        groups += (
+            [Compared([Row(outcome.name, error=outcome.error)])] if isinstance(outcome, Failure) else outcome
+        )
     return Comparison(groups)
 
 
 def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
 
 
-def _entries(programs: ProgramLike | Iterable[Entry]) -> list[Entry]:
-    items = _listed(programs)
+def _entries(programs: object) -> list[Entry | ModuleFile]:
+    items: list[Any] = [
+        ModuleFile(f"<module {number}>", item) if isinstance(item, str | bytes) else item
+        for number, item in enumerate(_listed(programs), 1)
+    ]
     if not items:
         raise InputError("there is no program to compare")
-    return items if all(isinstance(item, Program | Failure) for item in items) else [as_program(items)]
+    return (
+        items
+        if all(isinstance(item, Program | ModuleFile | Failure) for item in items)
+        else [as_program(items)]
+    )
 
 
 def _labelled(targets: Iterable[TargetLike]) -> dict[str, Target]:
@@ -83,34 +110,36 @@ def _labelled(targets: Iterable[TargetLike]) -> dict[str, Target]:
     return labelled
 
 
-def _rows(
+def _compared(
     targets: dict[str, Target],
     extractors: Sequence[str],
     options: dict[str, Any],
     time_limit: float | None,
-    program: Program,
-) -> list[Row]:
-    rows, deadline = [], deadline_of(time_limit)
+    program: Program | ModuleFile,
+) -> list[Compared]:
+    if isinstance(program, ModuleFile):
+        from saturate.api.compare_kernels import compared_kernels
+
+        return compared_kernels(targets, options["effort"], options["math"], time_limit, *program)
+    compared, deadline = Compared([], to_text(program)), deadline_of(time_limit)
     for done, (label, target) in enumerate(targets.items()):
         share, optimizer = share_of(1 / (len(targets) - done), deadline), Optimizer(target, **options)
         attempt = partial(_results, optimizer, extractors, program)
         try:
             results = vetted(program.name, attempt, _weakest, optimizer.math, optimizer.has_unproved, share)
         except SaturateError as error:
-            rows.append(Row(program.name, label, error=str(error)))
+            compared.rows.append(Row(program.name, label, error=str(error)))
             continue
         names: Sequence[str | None] = extractors or (None,)
         for name, result in zip(names, results, strict=True):
             shared = {field: getattr(result, field) for field in _FROM_RESULT}
             unit, seconds = result.target.machine.unit, round(result.seconds, 4)
             row = Row(program.name, label, extractor=name, unit=unit, seconds=seconds, **shared)
-            last = result._last
-            rows.append(
-                row._replace(stop_reason=last.extraction.stop_reason)
-                if name and isinstance(last, Run)
-                else row
-            )
-    return rows
+            if name and isinstance(last := result._last, Run):
+                row = row._replace(stop_reason=last.extraction.stop_reason)
+            compared.rows.append(row)
+            compared.usages[row.setting] = target.machine.usage_text(result.usage.values())
+    return [compared]
 
 
 _FROM_RESULT = (

@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from saturate.views.rows import Row
+from saturate.views.rows import Compared, Row
 
 if TYPE_CHECKING:
     import pandas
@@ -21,9 +21,9 @@ class Comparison:
     Units differ between targets, and a lower bound holds only for the e-graph that was built.
     """
 
-    def __init__(self, programs: Iterable[Sequence[Row]]) -> None:
-        self._programs = list(programs)
-        self.rows = tuple(row for rows in self._programs for row in rows)
+    def __init__(self, programs: Iterable[Sequence[Row] | Compared]) -> None:
+        self._programs = [x if isinstance(x, Compared) else Compared(list(x)) for x in programs]
+        self.rows = tuple(row for program in self._programs for row in program.rows)
         """By program, then target, then extractor."""
 
     def __iter__(self) -> Iterator[Row]:
@@ -34,7 +34,7 @@ class Comparison:
 
     def to_json(self) -> list[dict[str, Any]]:
         """A record for each row, with the same keys in all."""
-        return [row._asdict() for row in self.rows]
+        return [row._asdict() | {"gain": row.gain} for row in self.rows]
 
     def to_csv(self) -> str:
         """Text that a spreadsheet would run as a formula gets a `'` in front."""
@@ -57,8 +57,8 @@ class Comparison:
         return as_text(self._programs, len(self._programs) == 1 if listings is None else listings, width)
 
     def to_html(self) -> str:
-        """The chart, the table and the listings, as a fragment that needs no script or network."""
-        from saturate.views.tables import as_html
+        """The chart, the table and the listings, as a fragment that needs a script only to sort."""
+        from saturate.views.comparison_page import as_html
 
         return as_html(self._programs)
 
@@ -73,8 +73,8 @@ class Comparison:
         resources = dict.fromkeys(resource for row in self.rows for resource in row.usage or ())
         records = self.to_json()
         for record in records:
-            usage = record.pop("usage") or {}
-            record |= {f"usage_{resource}": usage.get(resource) for resource in resources}
+            usage, gain = record.pop("usage") or {}, record.pop("gain")
+            record |= {f"usage_{resource}": usage.get(resource) for resource in resources} | {"gain": gain}
         return records
 
 

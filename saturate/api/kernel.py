@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from saturate.api.kernel_result import KernelReport, KernelResult
@@ -86,7 +87,24 @@ def optimized_module(ir: str | bytes, source: str, options: KernelOptions) -> Ke
     optimizer = KernelOptimizer(options, source)
     module = KernelModule(text, source)
     reports = optimizer.reports(module, module.kernels, deadline)
+    for report in reports:
+        report._made_for = partial(retargeted, text, source, options)
     return KernelResult(module, reports, optimizer.promises, time.monotonic() - start)
+
+
+def retargeted(text: str, source: str, options: KernelOptions, target: Target) -> KernelResult:
+    """As `optimized_module`, but a kernel for a processor of another target is first given this one's.
+
+    Such a result is only good for its costs: a front end may have built the size of a wave into the kernel.
+    """
+    module, machine = KernelModule(text, source), target.machine
+    settings = {"target-cpu": machine.processor, "target-features": ""}
+    foreign = [x for x in module.kernels if not module.processor_of(x).startswith(machine.siblings)]
+    if foreign and machine.kernels:
+        text = module.with_definitions(
+            {x.name: f"{module.head_with(x, settings)}{module.body(x)}\n}}" for x in foreign}
+        )
+    return optimized_module(text, source, options._replace(target=target))
 
 
 def _own_back_end(text: str) -> str | None:

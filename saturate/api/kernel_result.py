@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,13 @@ from saturate.errors import UnsupportedError
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.formats.llvm.syntax.lexer import plain_name
 from saturate.machine.targets.target import Target
+from saturate.passes.kernels.blocks import BlockPair, paired_blocks
 from saturate.passes.kernels.pricing import Priced, Pricing
 from saturate.passes.kernels.promises import Promises
 from saturate.passes.kernels.search import Candidate, KernelSearch
 from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
-from saturate.views.egraph import EGraph, Own
+from saturate.views.egraph import EGraph
+from saturate.views.subjects import Subject
 
 if TYPE_CHECKING:
     from saturate.passes.kernels.explain import KernelExplanation
@@ -38,6 +40,8 @@ class KernelReport:
         best: Candidate | None = None,
         reason: str = "",
     ) -> None:
+        self._made_for: Callable[[Target], KernelResult]
+        """Optimizes its module with the same options for another target. `optimize_kernel` sets it."""
         self.name, self.target = plain_name(pricing.function.name), target
         self._pricing, self._search, self._best, self._before = pricing, search, best, baseline
         self._chosen = best if best and best.compiled.beats(baseline) else None
@@ -73,13 +77,30 @@ class KernelReport:
     @property
     def egraph(self) -> EGraph:
         """That of the cheapest candidate, even if the input was kept. It shows itself in a notebook."""
-        from saturate.passes.kernels.explain import listing_of
+        return EGraph(self._subject())
 
-        if not self._best:
+    def _subject(self) -> Subject:
+        from saturate.views.kernel_subject import KernelSubject
+
+        def made_for(target: Target) -> Subject:
+            return next(x for x in self._made_for(target).kernels if x.name == self.name)._subject()
+
+        if not (best := self._best):
             raise UnsupportedError(f"{self.name} has no e-graph: {self.reason}")
-        setting, run = self._best.setting, self._best.run
-        own = Own(setting.costs(run.search.graph), listing_of(self._pricing.module, self._best))
-        return EGraph(self.name, run, setting.layout.inputs, own)
+        common = (
+            self.name,
+            self.target,
+            best.setting.layout,
+            best.run,
+            self.cost,
+            self.baseline_cost,
+            made_for,
+        )
+        return KernelSubject(*common, self._pricing, best, self._before)
+
+    @property
+    def _blocks(self) -> list[BlockPair]:
+        return paired_blocks(self._before.blocks, self._after.blocks)
 
     def explain(self) -> KernelExplanation:
         """The changes to its skeleton and the rules that led to its instructions, with their source lines."""
@@ -105,6 +126,11 @@ class KernelReport:
 
     def __repr__(self) -> str:
         return f"KernelReport({self.summary})"
+
+    def _repr_html_(self) -> str:
+        from saturate.views.notebook import kernel_html
+
+        return kernel_html(self.summary, self._blocks)
 
 
 class KernelResult:
@@ -184,6 +210,4 @@ class KernelResult:
         return self.summary
 
     def _repr_html_(self) -> str:
-        from saturate.views.notebook import kernel_html
-
-        return "".join(kernel_html(x.summary, x.baseline_asm, x.asm) for x in self.kernels) or self.summary
+        return "".join(kernel._repr_html_() for kernel in self.kernels) or self.summary

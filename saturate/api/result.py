@@ -16,6 +16,7 @@ from saturate.passes.driver import Outcome
 from saturate.passes.layout import Layout
 from saturate.passes.selecting import Compiled
 from saturate.views.egraph import EGraph
+from saturate.views.subjects import ProgramSubject, Subject
 
 if TYPE_CHECKING:
     from saturate.formats.emit.function import Optimized
@@ -131,7 +132,16 @@ class Result:
     @property
     def egraph(self) -> EGraph:
         """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
-        return EGraph(self.name, self._best.whole, self._layout.inputs)
+        return EGraph(self._subject())
+
+    def _subject(self) -> Subject:
+        def made_for(target: Target) -> Subject:
+            return self._made_for(target)._subject()
+
+        figures = self.cost, self.baseline_cost
+        return ProgramSubject(
+            self.name, self.target, self._layout, self._best.whole, *figures, made_for, self.program
+        )
 
     def verify(self, time_limit: float = VERIFY_SECONDS) -> Verdict:
         """Reads the listing's text back and compares it with the program: `proved`, `tested` or `refuted`."""
@@ -191,7 +201,8 @@ class Result:
     def _repr_html_(self) -> str:
         from saturate.views.notebook import result_html
 
-        return result_html(self.program, self.to_json() | {"instructions": self.instructions}, self.summary)
+        record = self.to_json() | {"instructions": self.instructions}
+        return result_html(self.program, self.target.machine, record, self.summary)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_result(self, self.target)

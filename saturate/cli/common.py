@@ -30,10 +30,13 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_search(parser: argparse.ArgumentParser) -> None:
-    """The file of programs, and how to search."""
+def add_search(parser: argparse.ArgumentParser, files: str | None = None) -> None:
+    """The file of programs, or so many `files` in argparse's terms, and how to search."""
     parser.add_argument(
-        "file", metavar="FILE", help="JSON, JSON Lines, the text syntax, LLVM IR, or - for standard input"
+        "file",
+        nargs=files,
+        metavar="FILE",
+        help="JSON, JSON Lines, the text syntax, LLVM IR, or - for standard input",
     )
     add_effort(parser)
     parser.add_argument(

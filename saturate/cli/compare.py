@@ -1,15 +1,28 @@
-"""Show costs and listings side by side, for several targets or extractors."""
+"""Show what programs or whole kernels gain, side by side for several targets or extractors."""
 
 import argparse
 import json
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import extract
 from saturate.cli import common
+from saturate.errors import SaturateError
+from saturate.ir.text.entries import Entry, Failure
+
+if TYPE_CHECKING:
+    from saturate.api.compare import ModuleFile
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    common.add_search(parser)
+    common.add_search(parser, files="+")
+    parser.add_argument(
+        "--kernel",
+        action="store_true",
+        help="read whole kernels, as is done for LLVM IR that has no programs",
+    )
     parser.add_argument(
         "--targets",
         "--target",
@@ -17,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="T",
-        help="targets' names or files, with spaces or commas between (default: every shipped target)",
+        help="targets' names or files, with spaces or commas between (default: all; for kernels, AMD's)",
     )
     parser.add_argument(
         "--extractors",
@@ -39,12 +52,26 @@ def _names(words: list[str]) -> list[str]:
     return [name for word in words for name in word.split(",") if name]
 
 
+def _entries(path: str, is_kernel: bool) -> "Sequence[Entry | ModuleFile]":
+    from saturate.api.compare import ModuleFile
+    from saturate.formats.files import programs_in
+    from saturate.formats.llvm.kernels.module import has_kernels
+    from saturate.system.files import decoded, read_bytes, source_name
+
+    data, source, entries = read_bytes(path), source_name(path), list[Entry]()
+    if not is_kernel and not has_kernels(data, source):
+        return programs_in(decoded(data, source), source)
+    with suppress(SaturateError):
+        entries = [] if is_kernel else programs_in(decoded(data, source), source)
+    return [ModuleFile(source, data)] if all(isinstance(x, Failure) for x in entries) else entries
+
+
 def run(args: argparse.Namespace) -> int:
     from saturate.api.compare import compare
-    from saturate.formats.files import read_programs
+    from saturate.views.document import document
 
     comparison = compare(
-        read_programs(args.file),
+        [entry for path in args.file for entry in _entries(path, args.kernel)],
         args.targets and _names(args.targets),
         extractors=None if args.extractors is None else _names(args.extractors) or extract.EXTRACTORS,
         jobs=args.jobs,
@@ -55,8 +82,7 @@ def run(args: argparse.Namespace) -> int:
     elif args.csv:
         sys.stdout.write(comparison.to_csv())
     elif args.html:
-        head = '<!DOCTYPE html><meta charset="utf-8"><title>Modelled costs</title>'
-        print(f'{head}<body style="font:14px system-ui,sans-serif">{comparison.to_html()}')
+        print(document("What saturate gains", "", comparison.to_html()))
     else:
         print(comparison.to_text(args.listings))
     return int(any(row.error for row in comparison))

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--max-classes",
         type=common.positive(int),
         metavar="N",
-        help="classes to draw around the extracted program",
+        help="classes in the picture, or in a page's first view",
     )
 
 
@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
     elif suffix in (".dot", ".gv"):
         text = egraph.to_dot(max_classes=args.max_classes or MAX_CLASSES)
     else:
-        text = egraph.to_html(max_classes=args.max_classes or MAX_CLASSES)
+        text = egraph.to_html(max_classes=args.max_classes)
     write_text(args.output, text)
     print(f"wrote {args.output}: {result.summary}")
     return 0

@@ -1,5 +1,7 @@
 """The e-graph as Python sees it: numbered classes with their facts, and where each node came from."""
 
+from __future__ import annotations
+
 from collections import defaultdict, deque
 from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -46,6 +48,17 @@ class Merge(NamedTuple):
     """Which of the two holds what a rewrite led to."""
 
 
+class Mark(NamedTuple):
+    """A moment in a graph's life. Of the lists that only grow, the lengths are enough."""
+
+    roots: tuple[int, ...]
+    nodes: int
+    leaves: int
+    merges: int
+    facts: tuple[Facts, ...]
+    distinct: tuple[Node, ...]
+
+
 class Graph:
     """Classes are numbered as they are made; `find` gives the number that a class goes by now.
 
@@ -61,6 +74,8 @@ class Graph:
         self.constants: list[int | None] = []
         self.cause = Cause("")
         """The cause that is recorded with whatever happens next."""
+        self.marks: list[Mark] = []
+        """The end of each iteration."""
         self.tables: dict[int, dict[Opcode, list[tuple[int, ...]]]] = {}
         """As of the last `refresh`: by class and opcode, the operands in every order."""
         self._parents: list[int] = []
@@ -237,6 +252,31 @@ class Graph:
             Node(node.op, tuple(map(self.find, node.args)), self.find(node.eclass), node.cause)
             for node in self._known.values()
         ]
+
+    def mark(self, roots: Iterable[int]) -> Mark:
+        """The present moment, to which `as_of` goes back."""
+        counts = len(self.nodes), len(self.leaves), len(self.merges)
+        return Mark(tuple(map(self.find, roots)), *counts, tuple(self.facts), tuple(self._known.values()))
+
+    def as_of(self, mark: Mark) -> Graph:
+        """A copy of the graph as it was, with the same class numbers and the facts that were known then."""
+        old, count = Graph(), len(mark.facts)
+        old.nodes, old.leaves = self.nodes[: mark.nodes], self.leaves[: mark.leaves]
+        old.merges, old.types, old._origins = (
+            self.merges[: mark.merges],
+            self.types[:count],
+            self._origins[:count],
+        )
+        old.facts, old.constants = list(mark.facts), [facts.constant for facts in mark.facts]
+        old._parents = list(range(count))
+        old._inserted = {expr: eclass for expr, eclass in self._inserted.items() if eclass < count}
+        for merge in old.merges:
+            old._parents[merge.second] = merge.first
+        for node in mark.distinct:  # two may have become equal since the last refresh
+            key = old._key(node.op, node.args)
+            old._known[(node.op, (*key[1], ~node.eclass)) if key in old._known else key] = node
+        old._tabulate()
+        return old
 
     def first_expressions(self) -> list[Expr]:
         """For each class number, the signless expression that it was made for."""

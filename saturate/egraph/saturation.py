@@ -50,28 +50,35 @@ def saturate(
         stats.stop_reason = "time_limit"
     computed.lower(graph, terms, stats)
     graph.refresh()
-    stats.iterations.append(Iteration(graph.size, graph.class_count, 0, 0.0))
+    _end_iteration(graph, roots, stats)
     if limits.iterations and stats.stop_reason != "time_limit":
         try:
             with abandoning_at(share_of(LATER_SHARE, limits.deadline)):
-                stats.stop_reason = _rounds(
-                    graph, Speller(graph, roots, terms), rulebook, computed, limits, stats
-                )
+                stats.stop_reason = _rounds(graph, roots, terms, rulebook, computed, limits, stats)
         except OutOfTime:
             stats.stop_reason = "time_limit"
             graph.refresh()
-            stats.iterations.append(Iteration(graph.size, graph.class_count, 0, 0.0))
+            _end_iteration(graph, roots, stats)
     return stats
+
+
+def _end_iteration(
+    graph: Graph, roots: Sequence[int], stats: Stats, matches: int = 0, seconds: float = 0.0
+) -> None:
+    stats.iterations.append(Iteration(graph.size, graph.class_count, matches, seconds))
+    graph.marks.append(graph.mark(roots))
 
 
 def _rounds(
     graph: Graph,
-    speller: Speller,
+    roots: Sequence[int],
+    terms: Sequence[Expr],
     rulebook: Rulebook,
     computed: ComputedRewrites,
     limits: Limits,
     stats: Stats,
 ) -> StopReason:
+    speller = Speller(graph, roots, terms)
     new_nodes = int(graph.size * (limits.growth - 1)) + limits.spare_nodes
     rules = Scheduler(graph, rulebook.queries, new_nodes, stats)
     computed.nodes_left = new_nodes * COMPUTED_SHARE
@@ -84,7 +91,7 @@ def _rounds(
         if computed.nodes_left > 0:
             computed.take_turn(graph, speller.changes(iteration), iteration, stats)
             rules.reconsider(graph.refresh())
-        stats.iterations.append(Iteration(graph.size, graph.class_count, matches, time.monotonic() - start))
+        _end_iteration(graph, roots, stats, matches, time.monotonic() - start)
         if len(graph.merges) == merges and not rules.has_work:
             is_saturated = True
             break

@@ -43,3 +43,5 @@ class Stats:
             counts = self.matches[name], self.applications[name], self.nodes_added[name], self.bans[name]
             lines.append("{:>9} {:>8} {:>8} {:>8}  ".format(*counts) + name)
         return "\n".join(lines)
+
+    __repr__ = __str__

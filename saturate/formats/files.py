@@ -25,7 +25,12 @@ _LEADING_NAME = re.compile(r'\{\s*"name"\s*:\s*"([^"\\\n]*)"')
 
 def read_programs(path: PathLike, vectors: bool = False) -> list[Entry]:
     """Each program of a file, or a `Failure` in its place. Raises if the file as a whole can't be read."""
-    text, source, suffix = read_text(path), source_name(path), Path(path).suffix.lower()
+    return programs_in(read_text(path), source_name(path), vectors)
+
+
+def programs_in(text: str, source: str, vectors: bool = False) -> list[Entry]:
+    """As `read_programs`, given the file's text and name."""
+    suffix = Path(source).suffix.lower()
     if suffix in _JSON_SUFFIXES or _JSON_START.match(text):
         entries = list(_read_records(text, source))
     elif suffix == ".ll" or (suffix != ".sat" and _LLVM_LINE.search(text)):

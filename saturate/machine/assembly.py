@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -32,10 +32,32 @@ class Price(NamedTuple):
     """Waves that a SIMD can hold."""
 
 
+class AssemblyLine(NamedTuple):
+    text: str
+    remark: str
+    """LLVM's, on the source line that the instruction came from."""
+    slots: float
+
+
+class PricedBlock(NamedTuple):
+    """A basic block of the assembly."""
+
+    label: str
+    origin: str
+    """The block of the input's IR whose work it does; empty for one that LLVM has added."""
+    dominator: str
+    """The label of its immediate dominator; empty for the entry."""
+    lines: list[AssemblyLine]
+    slots: float
+    runs: float
+    """How often a wave runs it."""
+
+
 @dataclass
 class _Block:
     name: str = ""
     """That of the IR block which it came from."""
+    lines: list[AssemblyLine] = field(default_factory=list)
     slots: float = 0
     divides: bool = False
     targets: list[str] = field(default_factory=list)
@@ -76,9 +98,22 @@ class Assembly:
         self.occupancy = figure("Occupancy") or self.room
 
     def price(self, weight: Weight) -> Price:
-        flow, blocks, chances = self._flow, self._blocks, dict[str, float]()
+        slots = sum(self._blocks[label].slots * runs for label, runs in self._runs(weight).items())
+        return Price(round(slots, 1), self.registers, self.occupancy)
+
+    def blocks(self, weight: Weight, origins: Mapping[str, str]) -> list[PricedBlock]:
+        """In the order of the text. `origins` are by the labels that `weight` takes."""
+        runs, parents = self._runs(weight), self._flow.parents
+        return [
+            PricedBlock(
+                label, origins.get(x.name, ""), parents.get(label, ""), x.lines, x.slots, runs.get(label, 0)
+            )
+            for label, x in self._blocks.items()
+        ]
+
+    def _runs(self, weight: Weight) -> dict[str, float]:
+        flow, blocks, chances, runs = self._flow, self._blocks, dict[str, float](), dict[str, float]()
         known = {label: found for label in flow.order if (found := weight(blocks[label].name))}
-        slots = 0.0
         for label in flow.order:
             above = flow.parents.get(label)
             if above is None or (blocks[above].targets == [label] and flow.predecessors[label] == [above]):
@@ -94,19 +129,23 @@ class Assembly:
                 chances[label] = 0 if is_rare else chances[above]
             loop = flow.innermost.get(label)
             repeats = min((known[x][1] for x in loop.blocks if x in known), default=0) if loop else 1
-            slots += blocks[label].slots * chances[label] * repeats
-        return Price(round(slots, 1), self.registers, self.occupancy)
+            runs[label] = chances[label] * repeats
+        return runs
 
 
 def _blocks(text: str, price: Callable[[str], float]) -> dict[str, _Block]:
-    blocks, block = dict[str, _Block](), _Block()
+    blocks, block, place = dict[str, _Block](), _Block(), ""
     for line in text.splitlines():
+        code, _, remark = line.partition(";")
         if start := _BLOCK.match(line):
             label = start[1] or start[2]
             block.targets += [label] * block.falls_through
             block = blocks[label] = _Block(start[3] or "")
-        elif (words := line.partition(";")[0].split()) and words[0][0].isalpha():
-            block.slots += price(words[0])
+        elif (words := code.split())[:1] == [".loc"]:
+            place = remark.strip()
+        elif words and words[0][0].isalpha():
+            block.lines.append(AssemblyLine(" ".join(words), place, price(words[0])))
+            block.slots += block.lines[-1].slots
             block.divides |= "_rcp_" in words[0]
             if words[0].startswith(("s_branch", "s_cbranch")):
                 block.targets.append(words[1])

@@ -83,6 +83,11 @@ class _Rivals(dict[frozenset[Need], list[Usage]]):
         return is_new
 
 
+class _NoRivals(_Rivals):
+    def beat(self, needs: frozenset[Need] | None, cost: Usage) -> bool:
+        return False
+
+
 class Tiling:
     def __init__(
         self,
@@ -92,11 +97,14 @@ class Tiling:
         roots: Sequence[int],
         opaque: Container[int] = (),
         given: Iterable[tuple[int, Selected]] = (),
+        keeps_beaten: bool = False,
     ) -> None:
         """No tile reaches into a class in `opaque`, so that operators there stay apart.
 
         `given` are instructions that are known to compute a class, whether or not their patterns match.
+        `keeps_beaten` adds the tiles that no extractor would choose, to show what they would cost.
         """
+        self._new_rivals = _NoRivals if keeps_beaten else _Rivals
         self._given = defaultdict[int, list[Selected]](list)
         for eclass, match in (x for x in given if x[1].definition in costs.target.instructions):
             operands = (graph.find(x) if type(x) is int else x for x in match.operands)
@@ -236,7 +244,7 @@ class Tiling:
         `x * 5 + y` may get a multiply-add that needs the registers of x and y, and an add that needs those of
         `x * 5` and y. A second tile that needs the same registers is added only if it is cheaper somehow.
         """
-        graph, rivals = self.graph, _Rivals()
+        graph, rivals = self.graph, self._new_rivals()
         is_constant = graph.constants[eclass] is not None
 
         def consider(tile: Tile, cost: Usage) -> None:

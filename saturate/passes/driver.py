@@ -71,6 +71,10 @@ class Solution(Protocol):
     def fits(self) -> bool:
         """Whether it can be used, as a listing can't that needs too many registers."""
 
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the extractor gave up far above its own bound."""
+
 
 class Setting[S: Solution](Protocol):
     """One program, and what is to be made of it."""
@@ -170,6 +174,8 @@ def _best_of_runs[S: Solution](
             found += attempt(each, not has_computed)
         if has_computed and all(solution.rank[0] > baseline_cost for solution in found):
             found += attempt(effort, True)  # the other forms misled the extractor, or replaced a better one
+        if effort.iterations and found and found[-1].is_stuck:  # the smaller e-graph of round 0 may be easier
+            found[:0] = attempt(effort._replace(iterations=0), not has_computed)
         is_cut = any(solution.is_cut for solution in found)
     found = reserves + found if is_cut else found
 

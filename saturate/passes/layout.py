@@ -26,6 +26,14 @@ class Layout:
 
 def lay_out(program: Program, target: Target, lane_rules: Callable[[], GreedyRewriter]) -> Layout:
     """`lane_rules` gives the rules that get a turn on 16-bit vectors before those are packed."""
+    inputs, outputs = over_registers(program, target, lane_rules)
+    return Layout(inputs, signless(word for output in outputs for word in convention.departure(output)))
+
+
+def over_registers(
+    program: Program, target: Target, lane_rules: Callable[[], GreedyRewriter]
+) -> tuple[dict[Expr, Expr], list[Expr]]:
+    """The inputs of its `Layout`, and over them the scalars that its outputs leave as."""
     inputs, outputs = in_words(program, target, lane_rules)
     if not any(instruction.type is f64 for instruction in target.instructions):
         doubles = (node for node in postorder([*outputs, *inputs]) if node.type is f64)
@@ -35,5 +43,4 @@ def lay_out(program: Program, target: Target, lane_rules: Callable[[], GreedyRew
             )
     arrivals = [convention.arrival(variable) for variable in inputs]
     changed = {x: each.value for x, each in zip(inputs, arrivals, strict=True) if each.value is not x}
-    words = [word for output in substitute(outputs, changed) for word in convention.departure(output)]
-    return Layout({word: value for each in arrivals for word, value in each.words.items()}, signless(words))
+    return {word: value for x in arrivals for word, value in x.words.items()}, substitute(outputs, changed)

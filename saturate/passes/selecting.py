@@ -1,6 +1,6 @@
 """The setting of `optimize`: the cheapest instructions for a target."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Protocol
 
 import extract
@@ -13,11 +13,9 @@ from saturate.ir.expr import Expr
 from saturate.ir.types import u8
 from saturate.machine.code import Code
 from saturate.machine.costs import CostModel
-from saturate.machine.decoding import decode
 from saturate.machine.patterns import Patterns
 from saturate.machine.registers import Listing
 from saturate.machine.targets.target import Target
-from saturate.machine.tiling import Tiling
 from saturate.machine.unfused import TargetPrices, Unfused
 from saturate.passes.driver import Draft, Search, Solution
 from saturate.passes.effort import Effort
@@ -77,10 +75,8 @@ class Selecting:
         extractor: extract.Extractor | None = None,
     ) -> Run | None:
         def cheapest(search: Search) -> Run:
-            graph, inputs = search.graph, list(self.layout.inputs)
-            tiling = Tiling(graph, self.costs(graph), inputs, search.roots, given=search.tiles)
-            extraction = effort.extraction(tiling.problem, deadline, extractor)
-            return Run(search, extraction, decode(tiling, extraction.choices))
+            solve = partial(effort.extraction, deadline=deadline, extractor=extractor)
+            return Run.extracted(search, self.costs(search.graph), list(self.layout.inputs), solve)
 
         try:
             run = cheapest(search)

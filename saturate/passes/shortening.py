@@ -26,6 +26,7 @@ class Shortened(NamedTuple):
     program: Program
     is_cut: bool = False
     fits: bool = True
+    is_stuck: bool = False
 
     @property
     def rank(self) -> tuple[float, int]:

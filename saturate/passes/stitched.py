@@ -101,7 +101,7 @@ def _constant_words(node: Expr) -> list[int]:
 class Stitched:
     """The driver's last resort. Raises UnsupportedError if an operator needs its context."""
 
-    is_cut, lower_bound = True, 0
+    is_cut, is_stuck, lower_bound = True, False, 0
 
     def __init__(self, layout: Layout, target: Target, rulebook: Rulebook) -> None:
         self._problem, self.stats = (layout, target, rulebook), Stats("time_limit")

@@ -8,6 +8,7 @@ from typing import Literal
 
 from saturate.ir.expr import Expr, distinct_names
 from saturate.ir.types import DType, Number
+from saturate.system.display import Displayed
 
 type Status = Literal["proved", "tested", "refuted"]
 
@@ -43,9 +44,11 @@ class Counterexample:
             outcome = f"the left side is {self.left} but the right side is {self.right}"
         return f"with {inputs}, {outcome}" if inputs else outcome
 
+    __repr__ = __str__
 
-@dataclass(frozen=True)
-class Verdict:
+
+@dataclass(frozen=True, repr=False)
+class Verdict(Displayed):
     """`proved` holds for all values, `tested` only for those tried, and `refuted` is known to be wrong."""
 
     name: str

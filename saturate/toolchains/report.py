@@ -21,9 +21,7 @@ NOTE = "Slots are counted for a wave in the compiler's own assembly, not timed o
 SAVINGS_NOTE = "A pass saves what the kernel costs more without it, so savings overlap."
 SHOWN_SAVINGS = 3
 FIGURES = ("slots", "after", "ratio", "registers", "registers after")
-STYLE = """:root { color-scheme: light dark }
-body { font: 14px/1.4 system-ui, sans-serif; margin: 2em }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+STYLE = """table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th { border-bottom: 1px solid }
 td:first-child, summary { overflow-wrap: anywhere; min-width: 20em }
 tbody tr:nth-child(even) { background: #8881 }

@@ -1,16 +1,20 @@
-"""Costs as bars. Each is drawn as a share of its own baseline, since units differ between targets."""
+"""Gains as bars. A gain is a share of its own baseline, so that targets with different units compare."""
 
 from collections.abc import Sequence
 from html import escape
 
-from saturate.views.diagram import INK, printable
-from saturate.views.rows import Row
+from saturate.views.diagram import printable
+from saturate.views.rows import Row, percent
+from saturate.views.svg import MUTED
 
-BAR_WIDTH, BAR_HEIGHT, PITCH, GAP = 320, 14, 20, 10
+BAR_WIDTH, BAR_HEIGHT, GAP = 360, 12, 8
 CHARACTER_WIDTH, LONGEST_LABEL = 7.4, 36
-BASELINE = "#d5dbe1"
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 """From Okabe and Ito's palette for colour-blind readers."""
+
+
+def colour_of(setting: int) -> str:
+    return COLOURS[setting % len(COLOURS)]
 
 
 def _short(name: str) -> str:
@@ -19,7 +23,7 @@ def _short(name: str) -> str:
 
 
 def _text(x: float, y: float, text: str) -> str:
-    return f'<text x="{x:.0f}" y="{y + 11:.0f}">{escape(text)}</text>'
+    return f'<text x="{x:.0f}" y="{y + 10:.0f}">{escape(text)}</text>'
 
 
 def _bar(kind: str, x: float, y: float, width: float, fill: str) -> str:
@@ -28,29 +32,25 @@ def _bar(kind: str, x: float, y: float, width: float, fill: str) -> str:
     )
 
 
-def chart(rows: Sequence[Row]) -> str:
-    settings = list(dict.fromkeys(row.setting for row in rows))
-    middle = GAP + (max(len(_short(row.name)) for row in rows) + 2) * CHARACTER_WIDTH
-    left = middle + (max(len(_short(setting)) for setting in settings) + 1) * CHARACTER_WIDTH
+def chart(programs: Sequence[Sequence[Row]], settings: Sequence[str]) -> str:
+    """A bar for each row that has a gain. One that lost, as under a weak extractor, has only its figure."""
+    left = (max(len(_short(rows[0].name)) for rows in programs) + 2) * CHARACTER_WIDTH
     parts, y = [], 0
-    for position, row in enumerate(rows):
-        if not position or row.name != rows[position - 1].name:
-            y += GAP
-            parts.append(_text(GAP, y, _short(row.name)))
-        baseline, cost, bound = row.baseline_cost or 0, row.cost or 0, row.lower_bound or 0
-        scale = BAR_WIDTH / (max(baseline, cost) or 1)  # a weak extractor may do worse than the baseline
-        parts += [
-            _text(middle, y, _short(row.setting)),
-            _bar("baseline", left, y, baseline * scale, BASELINE),
-            _bar("cost", left, y, cost * scale, COLOURS[settings.index(row.setting) % len(COLOURS)]),
-            _bar("bound", left + bound * scale - 1, y, 2, INK),
-            _text(left + BAR_WIDTH + GAP, y, f"{baseline:g} \N{RIGHTWARDS ARROW} {cost:g}"),
-        ]
-        y += PITCH
-    legend = "grey: own unoptimized expansion; colour: best cost; tick: bound in this e-graph"
-    width = max(left + BAR_WIDTH + 20 * CHARACTER_WIDTH, len(legend) * CHARACTER_WIDTH + 2 * GAP)
+    for rows in programs:
+        y += GAP
+        parts.append(_text(0, y, _short(rows[0].name)))
+        for row in rows:
+            if row.gain is not None:
+                parts += [
+                    _bar("baseline", left, y, BAR_WIDTH, "#8883"),
+                    _bar(
+                        "gain", left, y, max(row.gain, 0) * BAR_WIDTH, colour_of(settings.index(row.setting))
+                    ),
+                    _text(left + BAR_WIDTH + GAP, y, f"{percent(row.gain)} on {_short(row.setting)}"),
+                ]
+                y += BAR_HEIGHT + 2
+    width = left + BAR_WIDTH + GAP + (max(len(_short(x)) for x in settings) + 10) * CHARACTER_WIDTH
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{y + PITCH + GAP}" '
-        f'font-family="Menlo, Consolas, monospace" font-size="12" fill="{INK}">'
-        f'<rect width="100%" height="100%" fill="#fff"/>{"".join(parts)}{_text(GAP, y + 6, legend)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{y + GAP}" '
+        f'font-family="Menlo, Consolas, monospace" font-size="12" fill="{MUTED}">{"".join(parts)}</svg>'
     )

@@ -22,7 +22,6 @@ class CardRow(NamedTuple):
     emphasis: Emphasis = "plain"
     remark: str = ""
     """Stands at the right, such as an instruction's name."""
-    origin: str = ""
 
     @property
     def is_extracted(self) -> bool:

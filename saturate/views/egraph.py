@@ -4,51 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from saturate.errors import InputError, UnsupportedError
-from saturate.ir.expr import Expr
+from saturate.errors import InputError, SaturateError
 from saturate.machine.costs import CostModel
-from saturate.machine.registers import Line
 from saturate.machine.targets.target import Target, TargetLike
 from saturate.machine.targets.target import target as find_target
 from saturate.machine.tiling import Tiling
-from saturate.passes.run import Run
+from saturate.views.history import Snapshot, last_iteration
+from saturate.views.subjects import Subject
 
 if TYPE_CHECKING:
     from anywidget import AnyWidget
 
-    from saturate.views.choice import Choice
     from saturate.views.diagram import Diagram
-    from saturate.views.history import Snapshot
+    from saturate.views.frames import Frame
 
 MAX_CLASSES = 30
-USUAL_TARGETS = ("agx", "rdna3")
-
-
-class Own(NamedTuple):
-    """How a kernel's e-graph is priced and listed, for which the target alone doesn't tell."""
-
-    costs: CostModel
-    lines: list[Line]
 
 
 class EGraph:
     """The e-graph that a result was extracted from. It shows itself in a notebook.
 
-    Pictures hold at most `max_classes` classes, those around the extracted program, and say what is left out.
-    A `target` other than the result's extracts from this same e-graph, so `optimize` may do better for it.
+    For another `target`, costs and pictures are those of the same source optimized anew for that target.
     """
 
-    def __init__(self, name: str, run: Run, inputs: Iterable[Expr], own: Own | None = None) -> None:
-        self._name, self._run, self._graph, self._inputs = name, run, run.search.graph, list(inputs)
-        self._own = own
-        self._choices: dict[Target, Choice] = {}
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._graph = subject, subject.run.search.graph
+        self._others: dict[Target, EGraph] = {}
+        self._frames: dict[int, Frame] = {}
 
     @property
     def iterations(self) -> int:
         """How many rounds of rewriting grew it."""
-        return max(len(self._run.search.stats.iterations) - 1, 0)
+        return last_iteration(self._subject.run.search)
 
     @property
     def class_count(self) -> int:
@@ -58,16 +47,23 @@ class EGraph:
     def node_count(self) -> int:
         return self._final.node_count
 
+    def cost(self, target: TargetLike | None = None, *, iteration: int | None = None) -> float | None:
+        """That of the code extracted after an iteration, by default the last. None if there is no code."""
+        return self._frame(target, iteration).listed.cost
+
     def to_json(self, target: TargetLike | None = None) -> dict[str, Any]:
         """In egraph-serialize form, which `saturate extract` reads. Every operator costs 1.
 
-        With a `target` the nodes are its instructions at their costs: a list, if it has several resources.
+        With a `target` the nodes are its instructions for this same e-graph, at their costs: a list, if the
+        target has several resources.
         """
         from saturate.views import serialize
 
         if target is None:
             return serialize.operators(self._final)
-        return serialize.instructions(self._tiling(find_target(target)))
+        subject, (graph, roots, _, _, tiles) = self._subject, self._final.search
+        costs = subject.costs(graph) if (gpu := find_target(target)) is subject.target else CostModel(gpu)
+        return serialize.instructions(Tiling(graph, costs, list(subject.layout.inputs), roots, given=tiles))
 
     def to_svg(
         self,
@@ -77,7 +73,7 @@ class EGraph:
         max_classes: int = MAX_CLASSES,
         alternatives: bool = True,
     ) -> str:
-        """A picture, by default of the last iteration. Without `alternatives`, only extracted nodes."""
+        """A picture of at most `max_classes` classes. Without `alternatives`, only of extracted nodes."""
         from saturate.views.svg import to_svg
 
         return to_svg(self._figure(target, iteration, max_classes, alternatives))
@@ -95,97 +91,99 @@ class EGraph:
 
         return to_dot(self._figure(target, iteration, max_classes, alternatives))
 
-    def to_html(self, targets: Iterable[TargetLike] | None = None, *, max_classes: int = MAX_CLASSES) -> str:
-        """The interactive view as one page that needs no network."""
+    def to_html(self, targets: Iterable[TargetLike] | None = None, *, max_classes: int | None = None) -> str:
+        """The interactive view as one page that needs no network.
+
+        It has the result's target and `targets`, which for a program are agx and rdna3 by default. It opens
+        with `max_classes` classes, by default as many as can be read. All others can be reached from there.
+        """
         from saturate.views.viewer import page
 
-        return page(self._scene(targets, max_classes))
+        return page(self._subject.name, self._html(self._scene(targets, max_classes)))
 
     def widget(
-        self, targets: Iterable[TargetLike] | None = None, *, max_classes: int = MAX_CLASSES
+        self, targets: Iterable[TargetLike] | None = None, *, max_classes: int | None = None
     ) -> AnyWidget:
-        """The interactive view for a notebook, for the result's target and `targets` (or agx and rdna3)."""
+        """What `to_html` shows, for a notebook."""
         from saturate.views.widget import EGraphWidget
 
-        return EGraphWidget(scene=self._scene(targets, max_classes))
+        scene = self._scene(targets, max_classes)
+        return EGraphWidget(scene=scene, bundle=self._bundle(scene))
 
     def __repr__(self) -> str:
         return (
-            f"EGraph({self._name!r} for {self._run.code.target.name}: classes={self.class_count}, "
+            f"EGraph({self._subject.name!r} for {self._subject.target.name}: classes={self.class_count}, "
             f"nodes={self.node_count}, iterations={self.iterations})"
         )
 
-    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        data, metadata = self.widget()._repr_mimebundle_(**options) or ({}, {})
-        # Where no kernel runs, as on GitHub, the picture stands in for the widget.
-        return data | {"text/plain": repr(self), "image/svg+xml": self.to_svg()}, metadata
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self._bundle(self._scene(None, None)), {}
+
+    def _bundle(self, scene: str) -> dict[str, Any]:
+        """The picture on its own is for what shows no HTML, such as an export to PDF."""
+        return {"text/html": self._html(scene), "image/svg+xml": self._still, "text/plain": repr(self)}
+
+    @cached_property
+    def _still(self) -> str:
+        return self.to_svg(alternatives=False)
+
+    def _html(self, scene: str) -> str:
+        from saturate.views.markup import image
+        from saturate.views.viewer import fragment
+
+        return fragment(scene, image(self._still, "The extracted part of the e-graph"))
 
     @cached_property
     def _final(self) -> Snapshot:
-        from saturate.views.history import Snapshot
+        return Snapshot(self._subject.run.search, self.iterations)
 
-        return Snapshot(self._graph, self._run.search.roots, self.iterations)
+    def _for(self, target: TargetLike | None) -> EGraph:
+        if target is None or (gpu := find_target(target)) is self._subject.target:
+            return self
+        if gpu not in self._others:
+            self._others[gpu] = EGraph(self._subject.made_for(gpu))
+        return self._others[gpu]
 
-    def _snapshot(self, iteration: int | None) -> Snapshot:
-        from saturate.views.history import Snapshot
+    def _frame(self, target: TargetLike | None, iteration: int | None) -> Frame:
+        """Another target's e-graph may stop growing sooner. It then stays as it is."""
+        from saturate.views.frames import Frame
 
-        if iteration is None or iteration == self.iterations:
-            return self._final
-        if iteration not in range(self.iterations):
-            raise InputError(f"the iteration must be from 0 to {self.iterations}, not {iteration!r}")
-        return Snapshot(self._graph, self._run.search.roots, iteration)
-
-    def _tiling(self, target: Target) -> Tiling:
-        costs = self._own.costs if self._own and target is self._run.code.target else CostModel(target)
-        search = self._run.search
-        return Tiling(self._graph, costs, self._inputs, search.roots, given=search.tiles)
-
-    def _choice(self, target: Target) -> Choice:
-        from saturate.views.choice import Choice
-
-        if target not in self._choices:
-            code, lines = self._run.code, self._own and self._own.lines
-            tiling = self._tiling(target)
-            self._choices[target] = Choice(tiling, code, lines) if target is code.target else Choice(tiling)
-        return self._choices[target]
-
-    def _headline(self, choice: Choice) -> str:
-        from saturate.views.diagram import printable
-
-        target, own = choice.target, self._run.code.target
-        text = f"{printable(target.name)}: modelled cost {choice.code.cost:g} {target.machine.unit}"
-        return text if target is own else f"{text}, in the e-graph that was built for {printable(own.name)}"
+        egraph = self._for(target)
+        most = max(self.iterations, egraph.iterations)
+        if iteration is not None and iteration not in range(most + 1):
+            raise InputError(f"the iteration must be from 0 to {most}, not {iteration!r}")
+        number = min(most if iteration is None else int(iteration), egraph.iterations)
+        if number not in egraph._frames:
+            egraph._frames[number] = Frame(egraph._subject, number)
+        return egraph._frames[number]
 
     def _figure(
         self, target: TargetLike | None, iteration: int | None, max_classes: int, alternatives: bool
     ) -> Diagram:
-        from saturate.views.diagram import printable
-        from saturate.views.excerpt import Excerpt
+        from saturate.views.excerpt import excerpt
 
-        choice = self._choice(self._run.code.target if target is None else find_target(target))
-        diagram = Excerpt(self._snapshot(iteration), choice, _checked(max_classes), alternatives).diagram()
-        title = f"{printable(self._name)} on {self._headline(choice)}. Orange nodes are extracted."
-        return diagram._replace(caption=(title, *diagram.caption))
+        _check(max_classes)
+        return excerpt(self._frame(target, iteration), max_classes, alternatives)
 
-    def _scene(self, targets: Iterable[TargetLike] | None, max_classes: int) -> dict[str, Any]:
-        from saturate.views import viewer
+    def _scene(self, targets: Iterable[TargetLike] | None, max_classes: int | None) -> str:
+        from saturate.views.scene import target_scene
+        from saturate.views.viewer import packed
 
-        usual = () if self._own else USUAL_TARGETS
-        wanted = [targets] if isinstance(targets, str | Target) else usual if targets is None else targets
-        snapshots, views = list(map(self._snapshot, range(self.iterations + 1))), []
-        for target in dict.fromkeys([self._run.code.target, *map(find_target, wanted)]):
+        if max_classes is not None:
+            _check(max_classes)
+        subject, views = self._subject, []
+        given = [targets] if isinstance(targets, str | Target) else targets
+        wanted = map(find_target, subject.usual_targets if given is None else given)
+        for target in dict.fromkeys([subject.target, *wanted]):
             try:
-                choice = self._choice(target)
-            except UnsupportedError as error:
+                egraph = self._for(target)
+            except SaturateError as error:
                 views.append({"name": target.name, "error": str(error)})
             else:
-                views.append(
-                    viewer.target_view(choice, self._headline(choice), snapshots, _checked(max_classes))
-                )
-        return {"name": self._name, "targets": views}
+                views.append(target_scene([egraph._frame(None, k) for k in range(egraph.iterations + 1)]))
+        return packed({"name": subject.name, "classCount": max_classes, "targets": views})
 
 
-def _checked(max_classes: int) -> int:
+def _check(max_classes: int) -> None:
     if not (isinstance(max_classes, int) and max_classes > 0):
         raise InputError(f"max_classes must be a whole number above 0, not {max_classes!r}")
-    return max_classes

@@ -1,13 +1,12 @@
-"""The e-graph as it stood after an iteration, replayed from its log."""
+"""The e-graph as it stood after an iteration."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from networkx.utils import UnionFind
-
-from saturate.egraph.graph import Graph, Node
+from saturate.egraph.graph import Node
 from saturate.ir.expr import Expr
 from saturate.ir.opcode import Opcode
+from saturate.passes.driver import Search
 
 type Key = tuple[Opcode, tuple[int, ...]]
 
@@ -18,40 +17,39 @@ def key_of(op: Opcode, args: Iterable[int]) -> Key:
     return op, (*sorted(args[:2]), *args[2:]) if op.commutative else args
 
 
+def last_iteration(search: Search) -> int:
+    return max(len(search.stats.iterations) - 1, 0)
+
+
 class Snapshot:
-    """As in the graph, a class goes by the least number that was merged into it."""
+    """The last iteration includes what the search by behaviour added after it."""
 
-    def __init__(self, graph: Graph, roots: list[int], iteration: int) -> None:
-        nodes = [node for node in graph.nodes if node.cause.iteration <= iteration]
-        merges = [merge for merge in graph.merges if merge.cause.iteration <= iteration]
-        sets: UnionFind[int] = UnionFind()
-        for merge in merges:
-            sets.union(merge.first, merge.second)
-        self._names: dict[int, int] = {}
-        for members in sets.to_sets():
-            self._names |= dict.fromkeys(members, min(members))
-        self.graph, self.iteration, self.roots = graph, iteration, list(map(self.find, roots))
-
-        # Leaves have no date, but classes are numbered in the order they were made.
-        newest = max([*roots, *(node.eclass for node in nodes), *(merge.second for merge in merges)])
-        self.leaves: dict[int, list[Expr]] = defaultdict(list)
-        for leaf, eclass in graph.leaves:
-            if eclass <= newest:
-                self.leaves[self.find(eclass)].append(leaf)
+    def __init__(self, search: Search, iteration: int) -> None:
+        self.iteration, self.is_last = iteration, iteration == last_iteration(search)
+        mark = search.graph.mark(search.roots) if self.is_last else search.graph.marks[iteration]
+        self.graph = graph = search.graph.as_of(mark)
+        self.roots = list(mark.roots)
+        self.search = search._replace(
+            graph=graph, roots=self.roots, tiles=search.tiles if self.is_last else ()
+        )
 
         self.nodes: dict[int, list[Node]] = defaultdict(list)
         seen: set[tuple[int, Key]] = set()
-        for op, args, eclass, cause in nodes:
-            node = Node(op, tuple(map(self.find, args)), self.find(eclass), cause)
+        for op, args, eclass, cause in graph.nodes:
+            node = Node(op, tuple(map(graph.find, args)), graph.find(eclass), cause)
             if (key := (node.eclass, key_of(op, node.args))) not in seen:
                 seen.add(key)
                 self.nodes[node.eclass].append(node)
 
+        # Selection adds constants for operands that it works out. They are numbered after all that grew.
+        newest = max([*self.roots, *(node.eclass for node in graph.nodes), *(x.second for x in graph.merges)])
+        self.leaves: dict[int, list[Expr]] = defaultdict(list)
+        for leaf, eclass in graph.leaves:
+            if eclass <= newest:
+                self.leaves[graph.find(eclass)].append(leaf)
+
         self.classes = sorted({*self.leaves, *self.nodes})
         self.node_count = len(seen) + sum(map(len, self.leaves.values()))
-
-    def find(self, eclass: int) -> int:
-        return self._names.get(eclass, eclass)
 
     def constant(self, eclass: int) -> Expr | None:
         return next((leaf for leaf in self.leaves.get(eclass, ()) if leaf.bits is not None), None)

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
+from saturate.egraph.graph import Graph
 from saturate.ir.expr import Expr, from_bits, make, redeclared, var
 from saturate.ir.facts.floats import _value
 from saturate.ir.facts.integers import Bits
@@ -23,6 +25,11 @@ def free_prefix(prefix: str, leaves: Iterable[Expr]) -> str:
     return prefix
 
 
+def class_prefix(graph: Graph) -> str:
+    """What stands before a class's number, as in `e7`."""
+    return free_prefix("e", (leaf for leaf, _ in graph.leaves))
+
+
 def operation(op: Opcode, operands: Sequence[Expr | str]) -> str:
     """One operator on leaves and named values, each read at the type that the operator gives it."""
 
@@ -31,7 +38,13 @@ def operation(op: Opcode, operands: Sequence[Expr | str]) -> str:
             return var(operand, type_)
         return redeclared(operand, type_) if operand.bits is None else from_bits(operand.bits, type_)
 
-    return describe(make(op, *map(stand_in, operands, op.operands)), WIDTH)
+    return _described(make(op, *map(stand_in, operands, op.operands)))
+
+
+@lru_cache(maxsize=1 << 14)
+def _described(expr: Expr) -> str:
+    """Most nodes read the same in each iteration."""
+    return describe(expr, WIDTH)
 
 
 def type_and_range(type_: DType, facts: Facts) -> str:

@@ -1,10 +1,9 @@
-"""Expressions, programs and results as HTML for a notebook."""
+"""Expressions, programs, results and verdicts as HTML for a notebook."""
 
 from __future__ import annotations
 
-import base64
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -12,35 +11,19 @@ from saturate.ir.expr import Expr, postorder
 from saturate.ir.facts.known import facts_of
 from saturate.ir.program import Program
 from saturate.ir.text.printer import counted, describe
+from saturate.machine.targets.model import Machine
+from saturate.passes.kernels.blocks import BlockPair
+from saturate.prove.verdict import Verdict
+from saturate.views.assembly import blocks_html
 from saturate.views.diagram import Card, CardRow, Diagram, printable
 from saturate.views.egraph import MAX_CLASSES
 from saturate.views.labels import WIDTH, free_prefix, operation, type_and_range
+from saturate.views.markup import code, image, side_by_side
+from saturate.views.svg import to_svg
 
-MAX_LINES = 200
-
-
-def code(text: str) -> str:
-    lines = text.splitlines()
-    if lines[MAX_LINES:]:
-        lines[MAX_LINES:] = [f"... and {counted(len(lines) - MAX_LINES, 'more line')}"]
-    style = (
-        "margin:0;padding:3px 0;max-height:24em;overflow:auto;white-space:pre;text-align:left;background:none"
-    )
-    return f'<pre style="{style}">{escape("\n".join(lines))}</pre>'
-
-
-def side_by_side(columns: Iterable[tuple[str, str]]) -> str:
-    """Titled blocks of code."""
-    cells = "".join(
-        f'<div style="max-width:100%"><b>{escape(title)}</b>{code(text)}</div>' for title, text in columns
-    )
-    return f'<div style="display:flex;flex-wrap:wrap;gap:8px 32px;margin:8px 0">{cells}</div>'
-
-
-def image(svg: str, description: str) -> str:
-    """Unlike inline SVG, this survives in a notebook that isn't trusted."""
-    data = base64.b64encode(svg.encode()).decode()
-    return f'<img alt="{escape(description)}" style="max-width:100%" src="data:image/svg+xml;base64,{data}">'
+MAX_LINES = 2000
+"""Of a program's own text."""
+STATUS_COLOURS = {"proved": "#188038", "tested": "#a86400", "refuted": "#d93025"}
 
 
 def dag(outputs: Sequence[Expr]) -> Diagram:
@@ -68,27 +51,43 @@ def dag(outputs: Sequence[Expr]) -> Diagram:
 
 
 def dag_html(text: str, outputs: Sequence[Expr]) -> str:
-    from saturate.views.svg import to_svg
+    lines = text.splitlines()
+    if lines[MAX_LINES:]:
+        lines[MAX_LINES:] = [f"... and {counted(len(lines) - MAX_LINES, 'more line')}"]
+    return code("\n".join(lines)) + image(to_svg(dag(outputs)), "The expression's DAG, with types and ranges")
 
-    return code(text) + image(to_svg(dag(outputs)), "The expression's DAG, with types and ranges")
 
-
-def result_html(program: Program, record: Mapping[str, Any], summary: str) -> str:
+def result_html(program: Program, machine: Machine, record: Mapping[str, Any], summary: str) -> str:
     """`record` is a result's JSON record, with its instructions."""
-    usage = ", ".join(f"{name} {use:g}" for name, use in record["usage"].items())
     figures = (
         f"{counted(record['instruction_count'], 'instruction')}, depth {record['depth']}, "
-        f"{counted(record['registers'], 'register')}; use: {usage}"
+        f"{counted(record['registers'], 'register')}; it uses {machine.usage_text(record['usage'].values())}"
     )
     notes = "<br>".join(map(escape, filter(None, [summary, figures, record.get("message")])))
     target = printable(record["target"])
-    after = "\n".join(record["instructions"]) or "(no instructions)"
-    return f"<div><b>{escape(printable(program.name))} on {escape(target)}</b>: {notes}</div>" + side_by_side(
-        [("program", repr(program)), (f"on {target}", after)]
+    before = f"program: cost {record['baseline_cost']:.10g} unoptimized", repr(program)
+    after = (
+        f"on {target}: cost {record['cost']:.10g}",
+        "\n".join(record["instructions"]) or "(no instructions)",
     )
+    heading = f"<div><b>{escape(printable(program.name))} on {escape(target)}</b>: {notes}</div>"
+    return heading + side_by_side([before, after])
 
 
-def kernel_html(summary: str, before: str, after: str) -> str:
-    """`before` and `after` are assembly."""
+def kernel_html(summary: str, pairs: Sequence[BlockPair]) -> str:
     note = f"<div>{escape(printable(summary))}<br>Slots are counted, not timed on a GPU.</div>"
-    return note + side_by_side([("LLVM's assembly for the input", before), ("for the result", after)])
+    return f'{note}<div style="max-height:40em;overflow:auto">{blocks_html(pairs)}</div>'
+
+
+def verdict_html(verdict: Verdict) -> str:
+    status = verdict.status
+    style = f"background:{STATUS_COLOURS[status]};color:#fff;padding:1px 8px;border-radius:4px"
+    meaning = {
+        "proved": f"for all inputs ({verdict.method})",
+        "tested": f"on {verdict.inputs_tested:,} inputs, but not proved ({verdict.method})",
+        "refuted": str(verdict.counterexample or verdict.method),
+    }[status]
+    name, meaning = (escape(printable(text)) for text in (verdict.name, meaning))
+    caveats = "".join(f"<li>{escape(printable(caveat))}</li>" for caveat in verdict.caveats)
+    listed = caveats and f"<ul>{caveats}</ul>"
+    return f'<div><b>{name}</b> <b style="{style}">{status}</b> {meaning}{listed}</div>'

@@ -4,12 +4,30 @@ import textwrap
 from collections.abc import Iterator
 from html import escape
 
-from saturate.views.diagram import ACCENT, FAINT, FILLS, INK, Card, Diagram, Edge
+from saturate.views.diagram import ACCENT, FAINT, FILLS, HEADER, INK, OUTPUT, Card, Diagram, Edge
 from saturate.views.layout import CHARACTER_WIDTH, FONT_SIZE, PADDING, ROW_HEIGHT, Point, lay_out, size_of
 
 MARGIN, CAPTION_HEIGHT, CAPTION_CHARACTERS = 10, 16, 80
 FONTS = "Menlo, Consolas, 'DejaVu Sans Mono', monospace"
-MUTED = "#52606d"
+MUTED, PAPER = "#52606d", "#fff"
+DARK = {
+    INK: "#e4e7eb",
+    HEADER: "#323b45",
+    OUTPUT: "#1f4070",
+    FILLS["plain"]: "#1b1f24",
+    FILLS["chosen"]: "#7a4d00",
+    FILLS["fused"]: "#43341a",
+    FILLS["new"]: "#1b432b",
+}
+"""What each fill becomes in a dark theme."""
+ON_ANY_PAGE = {PAPER: "none", MUTED: "#78828c"}
+"""A picture can't always tell the theme, so the page shows through, and text on it is grey."""
+
+
+def themed(svg: str) -> str:
+    """The picture for a page that may be light or dark."""
+    always, dark = ("".join(f'[fill="{a}"]{{fill:{b}}}' for a, b in x.items()) for x in (ON_ANY_PAGE, DARK))
+    return svg.replace(">", f"><style>{always}@media (prefers-color-scheme: dark){{{dark}}}</style>", 1)
 
 
 def to_svg(diagram: Diagram) -> str:
@@ -21,7 +39,7 @@ def to_svg(diagram: Diagram) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="{FONTS}" font-size="{FONT_SIZE}">',
-        '<rect width="100%" height="100%" fill="#fff"/>',
+        f'<rect width="100%" height="100%" fill="{PAPER}"/>',
         f'<g transform="translate({MARGIN} {MARGIN})" fill="{INK}">',
     ]
     for edge in sorted(layout.curves, key=diagram.is_extracted):

@@ -1,111 +1,98 @@
-"""A comparison as a table, for the terminal and for a notebook."""
+"""A comparison as a table for the terminal, and the totals and notes that its page has too."""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from html import escape
 from typing import Any
 
 from rich.columns import Columns
 from rich.text import Text
 
-from saturate.ir.text.printer import counted
-from saturate.views.chart import chart
 from saturate.views.diagram import printable
 from saturate.views.grids import Grid, rendered
-from saturate.views.notebook import image, side_by_side
-from saturate.views.rows import Row
-
-type Programs = Sequence[Sequence[Row]]
+from saturate.views.rows import Compared, Row, percent
 
 FIGURES = {
     "baseline": "baseline_cost",
     "cost": "cost",
+    "gain": "gain",
     "bound": "lower_bound",
     "instrs": "instruction_count",
     "depth": "depth",
     "regs": "registers",
 }
-MAX_BARS = 16
 
 
-def totals(programs: Programs) -> list[Row]:
+def totals(programs: Sequence[Compared]) -> list[Row]:
     """Sums over the programs that every target took, so that all rows count the same ones."""
-    whole = [rows for rows in programs if not any(row.error for row in rows)]
+    whole = [x.rows for x in programs if not any(row.error for row in x.rows)]
     if len(whole) < 2:
         return []
     sums = []
     for rows in zip(*whole, strict=True):
         fields = ("baseline_cost", "cost", "lower_bound", "instruction_count")
-        figures: dict[str, Any] = {field: sum(getattr(row, field) for row in rows) for field in fields}
+        columns = {field: [getattr(row, field) for row in rows] for field in fields}
+        figures: dict[str, Any] = {field: sum(x) for field, x in columns.items() if None not in x}
         sums.append(Row(f"total of {len(rows)}", rows[0].target, rows[0].extractor)._replace(**figures))
     return sums
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     return "" if value is None else f"{value:.10g}"
 
 
-def _grid(programs: Programs) -> Grid:
-    has_extractors = any(row.extractor for rows in programs for row in rows)
-    headings = ["program", "target", *["extractor"] * has_extractors, *FIGURES, "pipe use"]
-    lines = []
-    for rows in [*programs, totals(programs)]:
-        for position, row in enumerate(rows):
-            usage = ", ".join(f"{name} {_number(use)}" for name, use in (row.usage or {}).items())
-            cells = ["" if position else row.name, row.target or "", *[row.extractor or ""] * has_extractors]
-            cells += ["-" if row.error else _number(getattr(row, field)) for field in FIGURES.values()]
-            cells.append(usage)
-            if has_extractors:
-                cells += [row.stop_reason or "", "" if row.seconds is None else f"{row.seconds:.3f}"]
-            lines.append(cells)
-    return Grid(headings + ["stopped", "seconds"] * has_extractors, lines, FIGURES)
+def listing_of(row: Row) -> str:
+    return "(no listing)" if row.asm is None else row.asm or "(no instructions)"
 
 
-def _notes(programs: Programs) -> Iterator[str]:
+def _cells(program: Compared, row: Row) -> dict[str, str]:
+    cells = {
+        "program": row.name * (row is program.rows[0]),
+        "target": row.target or "",
+        "extractor": row.extractor or "",
+    }
+    for heading, field in FIGURES.items():
+        cells[heading] = "-" if row.error else (percent if field == "gain" else number)(getattr(row, field))
+    cells["pipe use"] = program.usage_of(row)
+    return cells | (
+        {"stopped": row.stop_reason or "", "seconds": f"{row.seconds or 0:.3f}"} if row.extractor else {}
+    )
+
+
+def _grid(programs: Sequence[Compared]) -> Grid:
+    lines = [_cells(x, row) for x in programs for row in x.rows]
+    sums = Compared(totals(programs))
+    lines += [_cells(sums, row) | {"seconds": ""} for row in sums.rows]
+    headings = [x for x in max(lines, key=len) if any(line.get(x, "").strip("-") for line in lines)]
+    return Grid(headings, [[line.get(x, "") for x in headings] for line in lines], FIGURES)
+
+
+def notes(programs: Sequence[Compared]) -> Iterator[str]:
     by_unit: dict[str, dict[str, None]] = defaultdict(dict)
-    for rows in programs:
-        for row in rows:
-            if row.unit and row.target:
-                by_unit[row.unit][row.target] = None
-            if problem := row.error or row.message:
-                yield f"{row.name} on {row.setting}: {problem}" if row.target else problem
-    units = "; ".join(f"{', '.join(targets)}: {unit}" for unit, targets in by_unit.items())
-    yield f"Costs are modelled, not measured. Units differ between targets{f' ({units})' if units else ''}."
-    yield "A baseline is saturate's own unoptimized expansion, not what another compiler gives."
-    yield "A bound holds for the e-graph that was built, not for all equal programs."
+    for row in (row for program in programs for row in program.rows):
+        if row.unit and row.target:
+            by_unit[row.unit][row.target] = None
+        if problem := row.error or row.message:
+            yield f"{row.name} on {row.setting}: {problem}" if row.target else problem
+    if any(program.blocks for program in programs):
+        yield "A kernel's issue slots are counted in LLVM's assembly, not timed on a GPU."
+        yield "Its baseline is what LLVM makes of it without saturate."
+        yield "Each target compiles the same IR, though a front end might write other IR for it."
+    if not all(program.blocks for program in programs if any(not row.error for row in program.rows)):
+        units = "; ".join(f"{', '.join(targets)}: {unit}" for unit, targets in by_unit.items())
+        yield f"Costs are modelled, not measured. Units differ between targets ({units})."
+        yield "A program's baseline is saturate's own unoptimized expansion, not what another compiler gives."
+        yield "A bound holds for the e-graph that was built, not for all equal programs."
 
 
-def _listings(rows: Sequence[Row]) -> list[tuple[str, str]]:
-    def body(row: Row) -> str:
-        return "(no listing)" if row.asm is None else row.asm or "(no instructions)"
-
-    return [(printable(row.setting), body(row)) for row in rows if not row.error]
-
-
-def as_text(programs: Programs, listings: bool, width: int | None) -> str:
-    parts = [_grid(programs).as_text(), "\n".join(map(printable, _notes(programs)))]
-    for rows in programs if listings else ():
-        if blocks := [
-            Text(f"{printable(rows[0].name)} on {title}:\n{body}") for title, body in _listings(rows)
-        ]:
+def as_text(programs: Sequence[Compared], listings: bool, width: int | None) -> str:
+    parts = [_grid(programs).as_text(), "\n".join(map(printable, notes(programs)))]
+    for program in programs if listings else ():
+        titled = (
+            (printable(x.name), printable(x.setting), listing_of(x)) for x in program.rows if not x.error
+        )
+        if blocks := [Text(f"{name} on {setting}:\n{body.expandtabs()}") for name, setting, body in titled]:
             widest = max(line.cell_len for block in blocks for line in block.split())
             room = max(width or shutil.get_terminal_size((120, 0)).columns, widest)
             parts.append(rendered(Columns(blocks, padding=(1, 4)), room))
     return "\n\n".join(parts)
-
-
-def as_html(programs: Programs) -> str:
-    solved = [row for rows in programs for row in rows if not row.error]
-    charted = solved if len(solved) <= MAX_BARS else totals(programs) or solved[:MAX_BARS]
-    parts = [image(chart(charted), "Each cost as a share of its baseline")] if charted else []
-    parts += [
-        _grid(programs).as_html(),
-        f"<p>{'<br>'.join(escape(printable(note)) for note in _notes(programs))}</p>",
-    ]
-    for rows in programs:
-        if columns := _listings(rows):
-            title = f"{escape(printable(rows[0].name))}: {counted(len(columns), 'listing')}"
-            state = " open" if len(programs) == 1 else ""
-            parts.append(f"<details{state}><summary>{title}</summary>{side_by_side(columns)}</details>")
-    return "<div>" + "\n".join(parts) + "</div>"

@@ -7,6 +7,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from support import ROOT
 
 import saturate as sat
 from saturate.api.compare import compare
@@ -23,6 +24,7 @@ def square(a: f64):
 def blend(a: u32, b: u32):
     return a * 5 + b
 """
+NHWC = (ROOT / "examples" / "nhwc.ll").read_text()
 x = sat.var("x", sat.u32)
 
 
@@ -77,15 +79,20 @@ def test_expressions_are_one_program_and_its_listings_stand_side_by_side():
     assert not re.search(left, comparison.to_text(listings=False))
 
 
-def test_the_chart_draws_each_cost_against_its_baseline(comparison):
+def test_the_chart_draws_each_gain_with_the_largest_first(comparison):
     svg = ElementTree.fromstring(base64.b64decode(re.search(r'base64,([^"]*)', comparison.to_html())[1]))
-    baselines, costs = (
-        [float(r.get("width")) for r in svg if r.get("class") == k] for k in ("baseline", "cost")
-    )
-    shares = [row.cost / row.baseline_cost for row in comparison if not row.error]
-    assert [cost / whole for cost, whole in zip(costs, baselines, strict=True)] == pytest.approx(
-        shares, abs=0.01
-    )
+    wholes, bars = ([float(x.get("width")) for x in svg if x.get("class") == k] for k in ("baseline", "gain"))
+    order = ["offset", "blend", "square"]
+    rows = sorted((row for row in comparison if not row.error), key=lambda row: order.index(row.name))
+    gains = [1 - row.cost / row.baseline_cost for row in rows]
+    assert [row.gain for row in rows] == gains
+    assert [bar / whole for bar, whole in zip(bars, wholes, strict=True)] == pytest.approx(gains, abs=0.01)
+
+
+def test_each_use_is_named_in_its_own_unit(comparison):
+    agx, rdna3 = comparison.rows[:2]
+    assert f"{agx.usage['slots']} issue slots, {agx.usage['ic']} IC-pipe cycles\n" in str(comparison)
+    assert re.search(rf"rdna3 .* {rdna3.usage['cycles']} issue slots\n", str(comparison))
 
 
 def test_csv_and_dataframe_agree_with_the_rows(comparison):
@@ -136,6 +143,7 @@ def test_a_result_without_a_listing_keeps_its_figures(extractors):
         ({"math": "loose"}, "unknown math"),
         ({"time_limit": 0}, "time limit"),
         ({"programs": []}, "no program"),
+        ({"programs": NHWC, "extractors": "tree"}, "not for whole kernels"),
     ],
 )
 def test_a_bad_option_fails_once(options, message):
@@ -165,3 +173,25 @@ def test_an_unreadable_program_does_not_cost_the_others(tmp_path, capsys):
     bad, fine = map(json.loads, capsys.readouterr().out.splitlines())
     assert (bad["name"], bad["cost"], fine["name"], fine["error"]) == ("bad", None, "good", None)
     assert "two.jsonl" in bad["error"]
+
+
+def test_a_kernel_is_compiled_for_each_amd_target():
+    comparison = compare(NHWC, effort="fast")
+    processors = {"rdna3": "gfx1100", "rdna4": "gfx1201", "cdna3": "gfx942"}
+    assert [(row.name, row.target) for row in comparison] == [("nhwc", target) for target in processors]
+    for row in comparison:
+        text = re.sub(r' "target-features"="[^"]*"', "", NHWC).replace("gfx1100", processors[row.target])
+        best = sat.optimize_kernel(text, effort="fast")
+        assert (row.baseline_cost, row.cost, row.asm) == (best.baseline_cost, best.cost, best.kernels[0].asm)
+    assert "counted in LLVM's assembly" in str(comparison) and "unoptimized" not in str(comparison)
+
+
+def test_the_command_takes_kernels_beside_programs_and_bad_modules(tmp_path, capsys):
+    (broken := tmp_path / "broken.ll").write_text(NHWC.replace("ret void", "ret"))
+    files = [ROOT / "examples" / "nhwc.ll", broken, ROOT / "examples" / "nchw.sat"]
+    options = ["-t", "rdna3,agx", "--effort", "fast", "--json", "--jobs", "1"]
+    assert main(["compare", *map(str, files), *options]) == 1
+    kernel, refused, bad, *program = map(json.loads, capsys.readouterr().out.splitlines())
+    assert kernel["gain"] > 0.5 and "agx is no target for whole kernels" in refused["error"]
+    assert bad["error"].count("broken.ll") == 1
+    assert [(row["name"], row["error"]) for row in program] == [("nchw", None)] * 2

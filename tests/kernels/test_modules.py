@@ -124,12 +124,9 @@ def test_the_input_comes_back_where_nothing_is_cheaper(result):
     assert sat.optimize_kernel(TEXT).code == text
 
 
-def test_explanations_and_views_name_source_lines(result):
+def test_explanations_name_source_lines(result):
     quotients = [x.source for x in result.explain().changes if x.name == "small_quotient"]
     assert quotients == ["examples/nhwc.hip:6", "examples/nhwc.hip:7"]
-    assert re.search(r"v_rcp_f32 [^;]*; examples/nhwc.hip:6", result.egraph.to_html())
-    assert "v_rcp" in result._repr_html_()
-    assert result.egraph.to_svg().startswith("<svg")
 
 
 @pytest.mark.parametrize(

@@ -140,3 +140,8 @@ def test_a_baseline_listing_is_not_called_saturated(monkeypatch):
     result = sat.optimize(program)
     assert result.cost == result.baseline_cost
     assert result.stop_reason != "saturated"
+
+
+def test_an_extractor_that_is_lost_in_the_saturated_e_graph_gets_the_first_one():
+    program = sat.from_json(next(x for x in corpus("reports") if x["name"] == "subtract_bytes_saturating"))
+    assert sat.optimize(program, "agx").cost <= sat.optimize(program, "agx", effort="fast").cost

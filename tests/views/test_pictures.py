@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pygraphviz
 import pytest
-from support import corpus
+from support import corpus, scene_in
 
 import extract
 import saturate as sat
@@ -52,16 +52,16 @@ def test_the_highlighted_nodes_are_the_listing(conv):
 
 def test_another_target_highlights_its_own_instructions(conv):
     text = text_of(conv.egraph.to_svg("agx"))
-    assert "iadd" in text and "v_" not in text and "built for rdna3" in text
+    assert "iadd" in text and "v_" not in text
+    assert f"on agx: modelled cost {sat.optimize(conv.program, 'agx').cost:g} cycles" in text
 
 
 def test_the_replayed_iterations_match_the_engines_record(conv):
     egraph = conv.egraph
     assert egraph.iterations >= 1
     for iteration, recorded in enumerate(conv.stats.iterations[:-1]):
-        snapshot = egraph._snapshot(iteration)
+        snapshot = egraph._frame(None, iteration).snapshot
         assert (len(snapshot.classes), snapshot.node_count) == (recorded.classes, recorded.nodes)
-    assert egraph._snapshot(0).node_count < egraph._snapshot(1).node_count <= egraph.node_count
     assert egraph.class_count == conv.stats.iterations[-1].classes
     assert "enode new" not in egraph.to_svg(iteration=0) and "enode new" in egraph.to_svg(iteration=1)
 
@@ -127,8 +127,8 @@ def test_the_json_of_operators_holds_every_node(conv):
 def test_a_target_that_cannot_use_the_graph_is_named():
     a = sat.var("a", sat.f64)
     egraph = sat.optimize(a * a, "rdna3", effort="fast").egraph
-    assert "agx lacks instructions" in egraph.to_html()
-    with pytest.raises(sat.UnsupportedError, match="agx lacks"):
+    assert "agx has no f64" in scene_in(egraph.to_html())["targets"][1]["error"]
+    with pytest.raises(sat.UnsupportedError, match="agx has no f64"):
         egraph.to_svg("agx")
 
 
@@ -150,9 +150,22 @@ def test_a_deep_expression_shows_its_top():
     assert "Left out: 5,971 values" in text_of(picture_in(chain._repr_html_()))
 
 
-def test_a_notebook_gets_a_widget_and_a_picture_to_fall_back_on(conv):
-    data, _ = conv.egraph._repr_mimebundle_()
-    assert {"application/vnd.jupyter.widget-view+json", "image/svg+xml", "text/plain"} <= set(data)
+def test_what_a_notebook_stores_needs_no_kernel(conv):
+    egraph = conv.egraph
+    for shown in (egraph, egraph.widget(targets=["agx"], max_classes=60)):
+        data, _ = shown._repr_mimebundle_()
+        assert set(data) == {"text/html", "image/svg+xml", "text/plain"}
+        assert cards(picture_in(data["text/html"])) == cards(data["image/svg+xml"]) != {}
+
+
+def test_a_verdict_reads_as_a_sentence(conv):
+    proved = conv.verify()
+    assert repr(proved) == str(proved) and "for all inputs" in proved._repr_html_()
+    tested = sat.Verdict("<b>", "tested", "samples", 1000, caveats=("a < b",))._repr_html_()
+    assert all(part in tested for part in ("&lt;b&gt;", "on 1,000 inputs, but not proved", "<li>a &lt; b"))
+    wrong = sat.Counterexample({"x": 1}, {"x": sat.u32}, 2, 3, sat.u32)
+    assert repr(wrong) in sat.Verdict("rule", "refuted", "samples", 1, wrong)._repr_html_()
+    assert repr(conv.stats).split()[:2] == ["iteration", "nodes"]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,8 @@ class NirOutcome:
         restriction = f", {self.restriction}" if self.restriction else ""
         return f"rule {self.index}: {self.status}{restriction} ({self.reason})"
 
+    __repr__ = __str__
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NirRuleset(Ruleset):

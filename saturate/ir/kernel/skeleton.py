@@ -109,7 +109,7 @@ class Effect:
     guard: Expr | None = None
     """An access is made only where this is true. Elsewhere a load gives zeros."""
     location: str = ""
-    """Its debug location, such as `!7`."""
+    """Its debug location, such as `!7`; in a kernel without any, its offset in the module's text."""
 
     @property
     def pointer(self) -> KernelValue:
@@ -141,6 +141,11 @@ class Effect:
             operands=tuple([_mapped(operand, image) for operand in self.operands]),
             guard=None if self.guard is None else image(self.guard),
         )
+
+
+def debug_attachment(location: str) -> str:
+    """What an instruction from that location ends in."""
+    return f", !dbg {location}" if location.startswith("!") else ""
 
 
 def view(result: Expr, operand: Expr, location: str = "") -> Effect:
@@ -258,9 +263,19 @@ class FreshNames:
 
     def __init__(self, prefix: str) -> None:
         self.prefix, self._numbers = prefix, itertools.count()
+        self._origins: dict[str, str] = {}
 
     def new(self, stem: str = "") -> str:
         return f"{self.prefix}{stem}{next(self._numbers)}"
+
+    def label_from(self, label: str, stem: str) -> str:
+        """That of a new block which does all or part of another's work."""
+        self._origins[new := self.new(stem)] = self.origin(label)
+        return new
+
+    def origin(self, label: str) -> str:
+        """The block of the input whose work a block does. Any other label is its own origin."""
+        return self._origins.get(label, label)
 
     def leaf(self, stem: str, type_: DType, bounds: tuple[int, int] | None = None) -> Expr:
         """A new result, called `load_7` or the like in explanations. It is signed if its range needs that."""

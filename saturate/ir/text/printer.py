@@ -6,11 +6,11 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
 from saturate.ir.expr import Expr, postorder, splatted
-from saturate.ir.program import ProgramLike, as_program, is_plain
+from saturate.ir.program import Program, ProgramLike, as_program, is_plain
 from saturate.ir.signless import typed
 from saturate.ir.special import REDUCE_PREFIX
 from saturate.ir.text.symbols import SYMBOLS
@@ -24,6 +24,11 @@ INLINE_WIDTH = 48
 _SYMBOL_OF = {symbol.operator: symbol for symbol in SYMBOLS.values() if symbol.operator}
 _COMPARISON, _SHIFT, _UNARY = (_SYMBOL_OF[name].precedence for name in ("eq", "shl", "neg"))
 _ATOM = _UNARY + 2
+_MARKS = re.compile("(\x02\\d+:|\x03)")
+"""They stand around a value's text. No name can hold them, since such a name is quoted."""
+
+type Marked = list[str | tuple[int, Marked]]
+"""Text in pieces. The text of a value is a pair of its number and its own pieces."""
 
 
 class _Text(NamedTuple):
@@ -149,41 +154,70 @@ def _enclosed(operand: _Text, least: int) -> str:
 
 def to_text(program: ProgramLike) -> str:
     """The program in the text syntax, which `parse` reads back to an equal program."""
-    program, reserved = as_program(program), {*vocabulary(), *keyword.kwlist, "__debug__"}
+    return _printed(as_program(program), lambda _, text: text)
+
+
+def marked_lines(program: Program, numbers: Mapping[Expr, int]) -> list[Marked]:
+    """The lines of `to_text`, with each mention of a numbered value set apart."""
+
+    def marked(node: Expr, text: str) -> str:
+        return f"\x02{numbers[node]}:{text}\x03" if node in numbers else text
+
+    def pieces(line: str) -> Marked:
+        nested: list[Marked] = [[]]
+        for piece in filter(None, _MARKS.split(line)):
+            if piece == "\x03":
+                nested.pop()
+            elif piece.startswith("\x02"):
+                nested.append([])
+                nested[-2].append((int(piece[1:-1]), nested[-1]))
+            else:
+                nested[-1].append(piece)
+        return nested[0]
+
+    return list(map(pieces, _printed(program, marked).split("\n")))
+
+
+def _width(text: str) -> int:
+    return len(_MARKS.sub("", text))
+
+
+def _printed(program: Program, marked: Callable[[Expr, str], str]) -> str:
+    reserved = {*vocabulary(), *keyword.kwlist, "__debug__"}
     titles = set(reserved)
     if is_plain(program):
         reserved -= BEYOND_SCALARS.keys()
     else:
         reserved |= {node.type.name for node in postorder([*program.inputs, *program.outputs])}
     taken = reserved | {str(variable.name) for variable in program.inputs}
-    texts: dict[Expr, _Text] = {}
-    for variable in program.inputs:
-        name = str(variable.name)
-        texts[variable] = _Text(name if _is_usable(name, reserved) else _stand_in(name, taken))
+    given = {x: str(x.name) for x in program.inputs}
+    names = {x: name if _is_usable(name, reserved) else _stand_in(name, taken) for x, name in given.items()}
+    texts = {x: _Text(marked(x, name)) for x, name in names.items()}
     fresh = (name for k in itertools.count() if (name := f"t{k}") not in taken)
 
     order, body = postorder(program.outputs, set(texts)), []
     uses = Counter([*program.outputs, *(arg for node in order for arg in node.args)])
     only_output = program.outputs[0] if len(program.outputs) == 1 else None
     for node in order:
-        texts[node] = text = _operation(node, texts) if node.args else _typed_literal(node)
+        text = _operation(node, texts) if node.args else _typed_literal(node)
+        texts[node] = _Text(marked(node, text.text), text.precedence)
         if (
             node.args
             and splatted(node).bits is None
             and node is not only_output
-            and (uses[node] > 1 or len(text.text) > INLINE_WIDTH)
+            and (uses[node] > 1 or _width(text.text) > INLINE_WIDTH)
         ):
-            texts[node] = _Text(next(fresh))
-            body.append(f"    {texts[node].text} = {text.text}")
+            texts[node] = _Text(marked(node, name := next(fresh)))
+            body.append("    " + marked(node, f"{name} = {text.text}"))
 
     is_title = _is_usable(program.name, titles) and not program.name.startswith(HELPER_PREFIX)
     title = program.name if is_title else _stand_in(program.name, titles)
-    renamed = [f"{texts[x].text}={x.name!r}" for x in program.inputs if texts[x].text != x.name]
+    renamed = [f"{name}={x.name!r}" for x, name in names.items() if name != x.name]
     head = [_listing("@named(", [repr(program.name), *renamed], ")")] if renamed or not is_title else []
     parameters = [f"{texts[x].text}: {x.type}{list(x.range or ()) or ''}" for x in program.inputs]
     outputs = [texts[output].text for output in program.outputs]
     ending = "    return " + ", ".join(outputs)
-    if len(ending) > LINE_WIDTH and len(outputs) > 1:
+    if _width(ending) > LINE_WIDTH and len(outputs) > 1:
         ending = _listing("    return (", outputs, ")", "    ")
     return "\n".join([*head, _listing(f"def {title}(", parameters, "):"), *body, ending])
 
@@ -205,6 +239,6 @@ def _stand_in(name: str, taken: set[str]) -> str:
 
 
 def _listing(opening: str, items: list[str], closing: str, indent: str = "") -> str:
-    if len(line := opening + ", ".join(items) + closing) <= LINE_WIDTH:
+    if _width(line := opening + ", ".join(items) + closing) <= LINE_WIDTH:
         return line
     return "\n".join([opening, *(f"{indent}    {item}," for item in items), indent + closing])

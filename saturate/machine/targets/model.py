@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -166,6 +166,8 @@ class Machine:
     resources: tuple[str, ...] = ("cycles",)
     """A listing costs as much as its busiest resource."""
     unit: str = "cycles"
+    resource_units: tuple[str, ...] = ()
+    """What each of several resources is counted in, where its name doesn't say."""
     registers: int = 0
     word: str = ""
     """The syntax of register `{n}`; `low` and `high` are its halves, and `pair` joins it to `{m}`."""
@@ -214,6 +216,12 @@ class Machine:
     """The lines that keep inline assembly clear of the hazards of any code before it, ..."""
     after_asm: str = ""
     """... and after it."""
+
+    def usage_text(self, usage: Iterable[float]) -> str:
+        """As in "5 issue slots, 4 IC-pipe cycles"."""
+        units = self.resource_units if len(self.resource_units) == len(self.resources) else self.resources
+        pairs = zip(usage, units if units[1:] else [self.unit], strict=True)
+        return ", ".join(f"{use:.10g} {unit}" for use, unit in pairs)
 
     def in_mask(self, type_: DType) -> bool:
         return type_ is bool_ and self.masks > 0

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from saturate.formats.llvm.kernels.attributes import source_line
+from saturate.formats.llvm.kernels.locations import source_line
 from saturate.formats.llvm.kernels.module import KernelModule
 from saturate.ir.expr import Expr, postorder, substitute
 from saturate.ir.text.printer import describe
-from saturate.machine.code import Value
-from saturate.machine.registers import Line
 from saturate.passes.explain import WIDTH, rewrites_of
 from saturate.passes.kernels.search import Candidate
 
@@ -42,7 +40,11 @@ class KernelExplanation:
 
 
 def changes_of(name: str, module: KernelModule, candidate: Candidate) -> list[KernelChange]:
-    run, setting, locations = candidate.run, candidate.setting, candidate.setting.locations(candidate.run)
+    run, setting, locations = (
+        candidate.run,
+        candidate.setting,
+        candidate.setting.locations(candidate.run.search),
+    )
     found = [(step.name, step.what, step.location) for step in candidate.log if step.what]
 
     def location(*sides: Expr) -> str:
@@ -55,18 +57,3 @@ def changes_of(name: str, module: KernelModule, candidate: Candidate) -> list[Ke
             found.append((rule, "  ->  ".join(sides), location(before, after)))
     changes = (KernelChange(name, rule, what, source_line(module.tree, at)) for rule, what, at in found)
     return list(dict.fromkeys(changes))
-
-
-def listing_of(module: KernelModule, candidate: Candidate) -> list[Line]:
-    """The chosen instructions, on the e-graph's classes in place of registers, each with its source line."""
-    locations, lines = candidate.setting.locations(candidate.run), []
-    inputs = dict(zip(candidate.run.code.inputs, candidate.setting.layout.inputs, strict=True))
-
-    def name(value: Value, _: str | None) -> str:
-        return str(inputs[value].name) if value in inputs else f"e{value.eclass}"
-
-    for step in candidate.run.code.steps:
-        source = source_line(module.tree, locations.get(step.result.eclass, ""))
-        texts = () if step.definition.role == "alias" else step.render(name).split("\n")
-        lines += [Line(text + f"  ; {source}" * bool(source), step) for text in texts]
-    return lines

@@ -11,7 +11,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from saturate.ir.expr import Expr
-from saturate.ir.kernel.skeleton import CONSTANT, GLOBAL, SHARED, Effect, Kernel, KernelValue, numbers
+from saturate.ir.kernel.skeleton import (
+    CONSTANT,
+    GLOBAL,
+    SHARED,
+    Effect,
+    Kernel,
+    KernelValue,
+    debug_attachment,
+    numbers,
+)
 from saturate.ir.signless import build, convert
 from saturate.ir.text.printer import counted
 from saturate.ir.types import u16, u32
@@ -130,7 +139,7 @@ class _Merging:
                 result=numbers(*words) if is_load else None,
                 operands=(pointer,) if is_load else (numbers(*words), pointer),
                 alignment=run[0].effect.alignment,
-                text=(location and f", !dbg {location}",),
+                text=(debug_attachment(location),),
             )
         ]
 

@@ -19,7 +19,7 @@ class Offer(NamedTuple):
     """The kernel's issue slots with that promise."""
     saving: float
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         options = " ".join(f"--assume {name}={low}..{high}" for name, (low, high) in self.assume.items())
         return f"{self.cost:g} slots, {self.saving:g} fewer, with {options}"
 

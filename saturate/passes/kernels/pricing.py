@@ -16,7 +16,7 @@ from saturate.formats.llvm.kernels.writing import FALLBACK, label_of
 from saturate.formats.llvm.syntax.tree import LlvmFunction
 from saturate.ir.kernel.frequencies import USUAL_TRIPS, chances, repeats
 from saturate.ir.kernel.skeleton import Kernel
-from saturate.machine.assembly import Assembly, Price
+from saturate.machine.assembly import Assembly, Price, PricedBlock
 from saturate.machine.targets.target import Target
 from saturate.passes.kernels.loops import with_counters
 
@@ -28,7 +28,7 @@ class Priced(NamedTuple):
     price: Price
     extremes: tuple[float, float]
     """Its slots if loops of unknown length make one trip, as those over a grid mostly do, and if many."""
-
+    blocks: list[PricedBlock]
     doubt: float = 1
     """Its slots count so many times, if they rest on guesses that the input's don't."""
 
@@ -92,13 +92,20 @@ class Pricing:
         def compiled() -> Priced:
             weights = _Weights(kernel) if kernel else None
             assembly = Assembly(awaited(text), self.target)
-            usual, *extremes = (
-                assembly.price(weights.at(x).get if weights else lambda _: (1, 1))
-                for x in (USUAL_TRIPS, 1, LONG_TRIPS)
+            usual, once, long = (
+                weights.at(x).get if weights else lambda _: (1, 1) for x in (USUAL_TRIPS, 1, LONG_TRIPS)
             )
-            return Priced(assembly, usual, (extremes[0].slots, extremes[1].slots))
+            extremes = assembly.price(once).slots, assembly.price(long).slots
+            blocks = assembly.blocks(usual, _origins(kernel) if kernel else {})
+            return Priced(assembly, assembly.price(usual), extremes, blocks)
 
         return compiled
+
+
+def _origins(kernel: Kernel) -> dict[str, str]:
+    """By what a block is called in the text, the block of the input whose work it does."""
+    fallbacks = {label: FALLBACK for label, effect in kernel.effects() if effect.name == FALLBACK}
+    return {label_of(kernel, x): fallbacks.get(x) or kernel.names.origin(x) for x in kernel.flow.order}
 
 
 class _Weights:

@@ -151,7 +151,7 @@ def with_regions(kernel: Kernel, regions: list[Region], log: Log) -> Kernel:
 def _copy(kernel: Kernel, replacements: dict[Expr, Expr], following: str) -> Kernel:
     """With new labels and results. In place of returning it ends the wave, on a way to `following`."""
     names, end = kernel.names, kernel.names.new("end")
-    labels = {label: names.new("copy") for label in kernel.blocks}
+    labels = {label: names.label_from(label, "copy") for label in kernel.blocks}
     images = {leaf: names.like(leaf) for block in kernel.blocks.values() for leaf in block.leaves}
     images = rebuilt(
         [x for block in kernel.blocks.values() for x in block.expressions], images | replacements

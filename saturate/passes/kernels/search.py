@@ -73,6 +73,7 @@ class Candidate:
     run: Run
     log: Log
     body: str
+    has_fences: bool
     compiled: Priced
     is_quick: bool
     """Whether it was extracted without saturating."""
@@ -171,17 +172,19 @@ class KernelSearch:
             self.complaint = f"{self.target.name} has no instructions for one of its values"
             return
 
-        def started(has_fences: bool) -> tuple[str, Pending]:
+        def started(has_fences: bool) -> tuple[str, bool, Pending]:
             body = body_of(setting.result(run, has_fences))
-            return body, self.pricing.of(body, setting.kernel, self.deadline)
+            return body, has_fences, self.pricing.of(body, setting.kernel, self.deadline)
 
         doubt = DOUBT if any(edit.name in GUESSING for edit in log) else 1
         versions = map(started, (True, False))
         with self._noting_complaints():  # it can't be written
-            for body, pending in list(versions) if effort.iterations else versions:
+            for body, has_fences, pending in list(versions) if effort.iterations else versions:
                 with self._noting_complaints():
                     compiled = pending()._replace(doubt=doubt)
-                    self.candidates.append(Candidate(plan, setting, run, log, body, compiled, effort is FAST))
+                    self.candidates.append(
+                        Candidate(plan, setting, run, log, body, has_fences, compiled, effort is FAST)
+                    )
                     if not effort.iterations:
                         break
 

@@ -1,8 +1,9 @@
 """The driver's setting for a kernel: its pure values in one e-graph, priced by where they are computed."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from saturate.egraph.graph import Graph
 from saturate.egraph.rulebook import Rulebook
@@ -16,12 +17,13 @@ from saturate.formats.llvm.kernels.spelling import (
 )
 from saturate.ir.expr import Expr, postorder, substitute, variables
 from saturate.ir.kernel.levels import Levels, leaf_levels
-from saturate.ir.kernel.skeleton import Effect, Kernel, Note
+from saturate.ir.kernel.skeleton import Effect, Kernel, Note, debug_attachment
 from saturate.ir.signless import build, signless
 from saturate.ir.types import bool_
 from saturate.machine import convention
 from saturate.machine.costs import CostModel
 from saturate.machine.targets.target import Target
+from saturate.passes.driver import Search
 from saturate.passes.kernels.buffers import offset_position
 from saturate.passes.kernels.floats import MERGES
 from saturate.passes.layout import Layout
@@ -88,22 +90,33 @@ class KernelSelecting(Selecting):
         )
         return [word for word in small if word not in signed and self.level(word) % 1]
 
-    def locations(self, run: Run) -> dict[int, str]:
-        """By class, its debug location: that of an expression in it, or else of the nearest user with one."""
-        kernel, graph = self.kernel, run.search.graph
-        used = {x: effect.location for _, effect in kernel.effects() for x in effect.uses if effect.location}
+    @property
+    def _has_debug_locations(self) -> bool:
+        noted = (note.location for note in self.kernel.notes.values())
+        return any(map(debug_attachment, [*noted, *(x.location for _, x in self.kernel.effects())]))
+
+    def locations(self, search: Search) -> dict[int, str]:
+        """By class, its location: that of an expression in it, or else of the nearest user with one."""
+        kernel, graph, words = self.kernel, search.graph, iter(search.roots)
+        held = {x: list(islice(words, max(x.type.bits // 32, 1))) for x in self._values}
+        held |= {x: held.get(x.args[0], []) for x in self._free}
+        for word, leaf in self._leaves.items():
+            held.setdefault(leaf, []).extend(k for k in [graph.class_of(word)] if k is not None)
+
+        effects = [effect for _, effect in kernel.effects()]
+        used = {x: effect.location for effect in effects for x in effect.uses if x.args and effect.location}
+        made = {x: effect.location for effect in effects for x in effect.results if effect.location}
         noted = {x: note.location for x, note in kernel.notes.items() if note.location}
-        if not (used or noted):
-            return {}
-        used |= {x.args[0]: used[x] for x in self._free if x in used}
-        words = (x for x in self._values for _ in range(max(x.type.bits // 32, 1)))
-        at_roots = ((k, noted.get(x) or used.get(x)) for x, k in zip(words, run.search.roots, strict=True))
+        found = {k: location for x, location in (used | made | noted).items() for k in held.get(x, ())}
         classes = map(graph.class_of, signless(substitute(list(noted), self._arrivals)))
-        pairs = (*at_roots, *zip(classes, noted.values(), strict=True))
-        found = {k: location for k, location in pairs if k is not None and location}
+        found |= {k: location for k, location in zip(classes, noted.values(), strict=True) if k is not None}
+
         operands = defaultdict[int, list[int]](list)
         for _, args, eclass, _ in graph.distinct_nodes():
             operands[eclass] += args
+        for leaf, value in _handed_on(kernel):
+            for eclass in held.get(leaf, ()):
+                operands[eclass] += held.get(value, ())
         for eclass in (waiting := list(found)):
             new = dict.fromkeys((k for k in operands[eclass] if k not in found), found[eclass])
             found |= new
@@ -120,7 +133,7 @@ class KernelSelecting(Selecting):
             values = fenced(run.code, values, self._small_words())
         words = [values[value] for value in run.code.outputs]
         outputs = convention.gather(words, [x.type.signless for x in self._values])
-        locations = self.locations(run)
+        locations = self.locations(run.search) if self._has_debug_locations else {}
         noted = {expr: locations[value.eclass] for value, expr in values.items() if value.eclass in locations}
         final = plain(signless(substitute([*outputs, *noted], self.parts)))
         images = dict(zip(self._values, final, strict=False))
@@ -129,6 +142,15 @@ class KernelSelecting(Selecting):
         }
         notes = {x: Note(location=at) for x, at in zip(final[len(outputs) :], noted.values(), strict=True)}
         return replace(self.kernel.mapped(images), notes=notes).with_effects(_with_hidden_bias)
+
+
+def _handed_on(kernel: Kernel) -> Iterator[tuple[Expr, Expr]]:
+    """Each leaf that a phi or an effect defines, with each value that goes into it."""
+    for block in kernel.blocks.values():
+        yield from (
+            (phi.leaf, x) for phi in block.phis for value in phi.incoming.values() for x in value.parts
+        )
+        yield from ((leaf, x) for effect in block.effects for leaf in effect.results for x in effect.uses)
 
 
 def _with_hidden_bias(_: str, effect: Effect) -> list[Effect]:

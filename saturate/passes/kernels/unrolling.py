@@ -61,7 +61,7 @@ class _Trip(NamedTuple):
 def _trip(simple: SimpleLoop, given: Mapping[Expr, Expr], keeps_labels: bool = False) -> _Trip:
     kernel, blocks = simple.kernel, dict[str, Block]()
     labels = {
-        x: x if keeps_labels else kernel.names.new("copy")
+        x: x if keeps_labels else kernel.names.label_from(x, "copy")
         for x in kernel.flow.order
         if x in simple.loop.blocks
     }

@@ -64,7 +64,7 @@ def _branched(kernel: Kernel, shortcuts: Shortcuts, log: Log) -> Kernel:
             if sum(shortcuts[x].operations for x in group) < FEWEST:
                 before += group
                 continue
-            careful, join = kernel.names.new("careful"), kernel.names.new("join")
+            careful, join = (kernel.names.label_from(first, stem) for stem in ("careful", "join"))
             taken += (short := [shortcuts[x] for x in group])
             blocks[label] = Block(phis, tuple(before), Exit("br", (join, careful), _test(short), (), USUALLY))
             copies = tuple(replace(x, result=numbers(kernel.names.like(x.results[0]))) for x in group)

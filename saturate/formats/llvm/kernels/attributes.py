@@ -54,30 +54,6 @@ def metadata(module: tree.LlvmModule, attachments: LlvmKeywords, kind: str) -> t
     return ()
 
 
-def location_of(instruction: tree.LlvmInstruction) -> str:
-    match instruction.attachments.arguments("!dbg"):
-        case [tree.MetadataName(name=name)]:
-            return name
-    return ""
-
-
-def source_line(module: tree.LlvmModule, location: str) -> str:
-    """A debug location as `file:line`; empty if it has no line."""
-
-    def fields(name: object) -> LlvmKeywords:
-        match module.by_name.get(getattr(name, "name", str(name))):
-            case tree.MetadataDefinition(node=tree.MetadataNode(arguments=arguments)):
-                return LlvmKeywords(tuple(x for x in arguments if isinstance(x, LlvmKeyword)))
-        return LlvmKeywords()
-
-    def first(keywords: LlvmKeywords, name: str) -> object:
-        return next(iter(keywords.arguments(name)), "")
-
-    place = fields(location)
-    file = first(fields(first(fields(first(place, "scope")), "file")), "filename")
-    return f"{file}:{line}" if (line := first(place, "line")) else ""
-
-
 def group_size(module: tree.LlvmModule, function: tree.LlvmFunction) -> tuple[int, ...] | None:
     sizes = metadata(module, function.attachments, "!reqd_work_group_size")
     found = tuple(size.value for size in sizes if isinstance(size, tree.IntegerConstant) and size.value > 0)

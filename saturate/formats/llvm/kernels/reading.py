@@ -9,6 +9,7 @@ from typing import Literal
 from saturate.errors import SaturateError, UnsupportedError
 from saturate.formats.llvm import arithmetic, intrinsics, packing
 from saturate.formats.llvm.kernels import attributes, poison
+from saturate.formats.llvm.kernels.locations import location_of
 from saturate.formats.llvm.kernels.operands import Opaque, Operands, element_of, is_numeric
 from saturate.formats.llvm.layout import SizedType
 from saturate.formats.llvm.module import ParsedModule
@@ -234,7 +235,9 @@ class KernelReader(Operands):
         return list(map(_keeping_nan, scalars)) if name == "select" else scalars
 
     def _remember(self, instruction: LlvmInstruction, scalars: ScalarList) -> None:
-        note = Note(attributes.fast_math_flags(instruction), attributes.location_of(instruction), self._label)
+        note = Note(
+            attributes.fast_math_flags(instruction), location_of(self._function, instruction), self._label
+        )
         is_move = instruction.opcode in _MOVES[1:]
         for scalar in scalars:
             if isinstance(scalar, Expr) and scalar.args and not is_move:
@@ -312,7 +315,7 @@ class KernelReader(Operands):
         if self._type(instruction).element.bits < 8:
             raise UnsupportedError("a division of bools")
         self._require_defined(instruction.operands[1])
-        results, location = [], attributes.location_of(instruction)
+        results, location = [], location_of(self._function, instruction)
         for lane in zip(*map(self._numbers, instruction.operands), strict=True):
             results.append(leaf := self.names.leaf(instruction.opcode, lane[0].type))
             operands = tuple(map(numbers, lane))
@@ -380,7 +383,7 @@ class KernelReader(Operands):
                 is_pure=is_argument and not stored and address.type.address_space == CONSTANT,
                 writes=bool(stored),
                 lanes="differ" if address.type.address_space in (0, 5) else "as operands",
-                location=attributes.location_of(instruction),
+                location=location_of(self._function, instruction),
             )
         )
 
@@ -410,7 +413,7 @@ class KernelReader(Operands):
             else None
         )
         is_pure, writes, lanes = attributes.behaviour(self._tree, instruction, name)
-        location = attributes.location_of(instruction)
+        location = location_of(self._function, instruction)
         effect = Effect("other", result, tuple(operands), name, tuple(pieces), 1, is_pure, writes, lanes)
         effect = replace(effect, location=location)
         self._effects += _by_lane(effect) if is_by_lane else [effect]

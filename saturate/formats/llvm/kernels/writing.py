@@ -11,6 +11,7 @@ from saturate.ir.kernel.skeleton import (
     Exit,
     Kernel,
     KernelValue,
+    debug_attachment,
     is_handle,
     numbers,
     spelled,
@@ -45,10 +46,9 @@ class _KernelWriter(InstructionWriter):
         return f"{self._kernel.names.prefix}{stem}{self._count}"
 
     def add(self, instruction: str, name: str | None = None) -> str:
-        location = self._location
         name = name or self._new_name()
-        has_own = not location or ", !dbg " in instruction
-        self.lines.append(f"  {name} = {instruction}" + ("" if has_own else f", !dbg {location}"))
+        ending = "" if ", !dbg " in instruction else debug_attachment(self._location)
+        self.lines.append(f"  {name} = {instruction}{ending}")
         return name
 
     def body(self) -> str:
