@@ -214,12 +214,27 @@ def switched_on() -> None:
         _row(f"`{compiler}`", *hooks.launcher(compiler))
 
 
+def views() -> None:
+    import pages
+
+    columns = (
+        "Classes",
+        "MB",
+        "Time to make / to optimize",
+        "Time to open / plain text's",
+        "Time to open (s)",
+    )
+    _heading("Lines of the listing", *columns)
+    for row in pages.pages():
+        _row(*row)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "parts",
         nargs="*",
-        choices=["kernels", "hooks", "costs", "speed", "egglog", "scale"],
+        choices=["kernels", "hooks", "costs", "speed", "egglog", "scale", "views"],
         help="default: all",
     )
     parser.add_argument("--chart", type=Path, help="where to draw the costs, as SVG")
@@ -231,6 +246,7 @@ def main() -> None:
         "speed": speed,
         "egglog": egglog,
         "scale": scale,
+        "views": views,
     }
     for name in args.parts or parts:
         parts[name]()

@@ -65,6 +65,29 @@ class Alternatives:
     replaced instruction needed."""
 
     def __init__(self, tiling: Tiling, code: Code) -> None:
+        pricer, cheapest = _Pricer(tiling, code), dict[int, float]()
+        self._by_form = defaultdict[tuple[int, Key], dict[str, Alternative]](dict)
+        for node, tile in zip(tiling.problem.nodes, tiling.tiles, strict=True):
+            eclass = class_in(tiling.keys[node.eclass])
+            priced = pricer.priced(eclass, node, tile[0].definition) if tile else ()
+            if not (tile and (found := min(priced, key=_rank, default=None))):
+                continue
+            cheapest[eclass] = min(cheapest.get(eclass, found.cost), found.cost)
+            for own, op, args in tile[-1].pattern.covered(tile[-1].row):
+                if own == eclass:
+                    known = self._by_form[eclass, key_of(op, args)]
+                    known[found.instruction] = min(known.get(found.instruction, found), found, key=_rank)
+        self.costs = cheapest | pricer.extracted_costs()
+        """Of each class with all that it needs: as extracted, or else by its cheapest instruction. A class
+        has none if no instruction that could be part of the program leaves it in a register."""
+
+    def of(self, eclass: int, form: Key) -> list[Alternative]:
+        """The instructions that compute a class in that form, the best first."""
+        return sorted(self._by_form.get((eclass, form), {}).values(), key=_rank)
+
+
+class _Pricer:
+    def __init__(self, tiling: Tiling, code: Code) -> None:
         self._tiling, self._free = tiling, (0,) * len(tiling.target.machine.resources)
         self._extracted = self._ways_of(code)
         # New operands are best built on what is at hand, unless that needs the very class that they are for.
@@ -74,32 +97,9 @@ class Alternatives:
         self._whole_cost = self._plans[0].cost(self._whole, self._free)
         self._dying = self._dominated(outputs)
 
-        self._costs = {
-            ~value: self._plans[0].cost(self._plans[0].needs[value], self._free) for value in self._extracted
-        }
-        self._by_form = defaultdict[tuple[int, Key], dict[str, Alternative]](dict)
-        for node, tile in zip(tiling.problem.nodes, tiling.tiles, strict=True):
-            eclass = class_in(tiling.keys[node.eclass])
-            if tile and (
-                found := min(self._priced(eclass, node, tile[0].definition), key=_rank, default=None)
-            ):
-                if ~eclass not in self._extracted:
-                    self._costs[eclass] = min(self._costs.get(eclass, found.cost), found.cost)
-                for own, op, args in tile[-1].pattern.covered(tile[-1].row):
-                    if own == eclass:
-                        known = self._by_form[eclass, key_of(op, args)]
-                        known[found.instruction] = min(known.get(found.instruction, found), found, key=_rank)
-
-    def cost(self, eclass: int) -> float | None:
-        """Of the class with all that it needs: as extracted, or else by its cheapest instruction.
-
-        None if no instruction that could be part of the program leaves it in a register.
-        """
-        return self._costs.get(eclass)
-
-    def of(self, eclass: int, form: Key) -> list[Alternative]:
-        """The instructions that compute a class in that form, the best first."""
-        return sorted(self._by_form.get((eclass, form), {}).values(), key=_rank)
+    def extracted_costs(self) -> dict[int, float]:
+        plan = self._plans[0]
+        return {~value: plan.cost(plan.needs[value], self._free) for value in self._extracted}
 
     def _ways_of(self, code: Code) -> dict[int, _Way]:
         """Operands come first."""
@@ -141,7 +141,7 @@ class Alternatives:
             dying[parents[value]] |= dying[value]
         return dying
 
-    def _priced(self, eclass: int, node: extract.Node, definition: Definition) -> Iterator[Alternative]:
+    def priced(self, eclass: int, node: extract.Node, definition: Definition) -> Iterator[Alternative]:
         operands = list(map(self._value, node.children))
         for plan in (plan for plan in self._plans if all(x in plan.needs for x in operands)):
             needs, change = plan.needs_of(operands), None

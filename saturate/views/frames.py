@@ -112,7 +112,7 @@ class Frame:
         found = self._alternatives.of(node.eclass, key_of(node.op, node.args))
         if not (step := self.step_of(node)) or self.class_of(step) != node.eclass:
             return found
-        own = Alternative(self._mnemonics.get(step, "free"), self._alternatives.cost(node.eclass) or 0, 0)
+        own = Alternative(self._mnemonics.get(step, "free"), self._alternatives.costs[node.eclass], 0)
         return [own, *(x for x in found if x.instruction != name_of(step.definition))]
 
     def card(self, eclass: int, nodes: list[Node]) -> Card:
@@ -124,7 +124,7 @@ class Frame:
         title = f"{self._prefix}{eclass} {kind}"
         if outputs := self._outputs.get(eclass):
             title = f"out {','.join(outputs[:3])}{',...' if outputs[3:] else ''}: {title}"
-        cost = self._alternatives.cost(eclass)
+        cost = self._alternatives.costs.get(eclass)
         remark = "" if cost is None else f"cost {cost:.10g}"
         return Card(title, remark, (*rows, *map(self._row, nodes)), bool(outputs))
 

@@ -99,3 +99,18 @@ def test_every_public_name_is_documented():
     for name in sat.__all__:
         assert getattr(sat, name).__doc__, name
         assert re.search(rf"\b{name}\b", manual), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_headings_lead_to_one(page):
+    for link, anchor in re.findall(r"\]\(([\w./-]*)#([^)]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / link if link else page).read_text(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings], (
+            link,
+            anchor,
+        )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_opens_with_a_paragraph_and_an_example(page):
+    assert re.match(r"# .*\n\n\w.*\n```", page.read_text().partition("\n## ")[0], re.DOTALL)

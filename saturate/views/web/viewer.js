@@ -44,6 +44,7 @@ const TEMPLATE = `
     <span class="sat-for-graph">
       <button class="sat-back">Back</button><button class="sat-forward">Forward</button>
       <select class="sat-outputs" aria-label="Go to an output"></select>
+      <button class="sat-start" title="Start the picture from the selected class">Start here</button>
     </span>
     <label class="sat-for-graph"><input class="sat-extracted" type="checkbox"> extracted only</label>
     <span class="sat-right sat-for-graph">
@@ -124,6 +125,7 @@ class Viewer {
       later: () => this.step(1),
       back: () => this.travel(this.past, this.future),
       forward: () => this.travel(this.future, this.past),
+      start: () => this.startFrom(this.selected),
       in: () => camera.zoom(ZOOM_STEP),
       out: () => camera.zoom(1 / ZOOM_STEP),
       fit: () => camera.fit(this.picture.bounds),
@@ -167,7 +169,7 @@ class Viewer {
       "Shift+Backspace": press("forward"),
       Escape: () => this.select(null),
       a: onSelected((eclass) => this.toggleForms(eclass)),
-      f: onSelected((eclass) => this.startFrom(eclass)),
+      f: press("start"),
       o: () => this.startFrom(null),
       t: () => this.switchTo(usable[(usable.indexOf(this.state.target) + 1) % usable.length]),
     });
@@ -359,6 +361,7 @@ class Viewer {
     }
     this.drawn = { target, frame, outlook };
     part("extracted").checked = !outlook.forms;
+    part("start").disabled = selected === null;
     part("back").disabled = !this.past.length;
     part("forward").disabled = !this.future.length;
     const outputs = frame.outputs.filter((eclass) => picture.shown.has(eclass)).length;
