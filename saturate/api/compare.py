@@ -1,7 +1,6 @@
 """Programs or kernels side by side on several targets, or under several extractors."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,8 +15,7 @@ from saturate.errors import InputError, SaturateError, unknown
 from saturate.ir.program import Program, ProgramLike, as_program
 from saturate.ir.text.entries import Entry, Failure
 from saturate.ir.text.printer import to_text
-from saturate.machine.targets.target import Target, TargetLike
-from saturate.machine.targets.target import target as find_target
+from saturate.machine.targets.target import Target, TargetLike, labelled
 from saturate.passes.driver import Outcome
 from saturate.passes.effort import effort_named
 from saturate.passes.run import Run
@@ -34,7 +32,7 @@ class ModuleFile(NamedTuple):
     """A module of whole kernels, and what errors call it."""
 
     name: str
-    ir: str | bytes
+    ir: bytes
 
 
 def compare(
@@ -65,7 +63,8 @@ def compare(
         if extractors is not None or loaded(rules) != loaded(None):
             raise InputError("extractors and rules are for programs, not for whole kernels")
         usual = list(FOR_KERNELS)
-    gpus = _labelled(usual if targets is None else _listed(targets))
+    if not (gpus := labelled(usual if targets is None else _listed(targets))):
+        raise InputError("there is no target to compare on")
     methods = [] if extractors is None else list(dict.fromkeys(_listed(extractors)))
     if stray := [name for name in methods if name not in extract.EXTRACTORS]:
         raise InputError(unknown("extractor", stray[0], extract.EXTRACTORS))
@@ -87,7 +86,9 @@ def _listed(value: Any) -> list[Any]:
 
 def _entries(programs: object) -> list[Entry | ModuleFile]:
     items: list[Any] = [
-        ModuleFile(f"<module {number}>", item) if isinstance(item, str | bytes) else item
+        ModuleFile(f"<module {number}>", item.encode() if isinstance(item, str) else item)
+        if isinstance(item, str | bytes)
+        else item
         for number, item in enumerate(_listed(programs), 1)
     ]
     if not items:
@@ -97,17 +98,6 @@ def _entries(programs: object) -> list[Entry | ModuleFile]:
         if all(isinstance(item, Program | ModuleFile | Failure) for item in items)
         else [as_program(items)]
     )
-
-
-def _labelled(targets: Iterable[TargetLike]) -> dict[str, Target]:
-    """A changed copy of a target may have kept its name."""
-    seen, labelled = Counter[str](), {}
-    for target in dict.fromkeys(map(find_target, targets)):
-        seen[target.name] += 1
-        labelled[target.name if seen[target.name] == 1 else f"{target.name} ({seen[target.name]})"] = target
-    if not labelled:
-        raise InputError("there is no target to compare on")
-    return labelled
 
 
 def _compared(

@@ -10,10 +10,10 @@ from saturate.views.rows import Compared, Row
 
 
 def compared_kernels(
-    targets: dict[str, Target], effort: str, math: str, time_limit: float | None, name: str, ir: str | bytes
+    targets: dict[str, Target], effort: str, math: str, time_limit: float | None, name: str, ir: bytes
 ) -> list[Compared]:
     """One for each kernel of a module. Errors call the module `name`."""
-    text = text_of(ir, name) if isinstance(ir, bytes) else ir
+    text = text_of(ir, name)
     kernels = {plain_name(kernel.name): Compared([]) for kernel in KernelModule(text, name).kernels}
     if not kernels:
         raise InputError(f"{name}: there is no AMDGPU kernel")

@@ -17,7 +17,7 @@ from saturate.passes.kernels.promises import Promises
 from saturate.passes.kernels.search import Candidate, KernelSearch
 from saturate.system.deadline import TOO_LATE, deadline_of, seconds_until
 from saturate.views.egraph import EGraph
-from saturate.views.subjects import Subject
+from saturate.views.subjects import ViewSubject
 
 if TYPE_CHECKING:
     from saturate.passes.kernels.explain import KernelExplanation
@@ -79,10 +79,10 @@ class KernelReport:
         """That of the cheapest candidate, even if the input was kept. It shows itself in a notebook."""
         return EGraph(self._subject())
 
-    def _subject(self) -> Subject:
+    def _subject(self) -> ViewSubject:
         from saturate.views.kernel_subject import KernelSubject
 
-        def made_for(target: Target) -> Subject:
+        def made_for(target: Target) -> ViewSubject:
             return next(x for x in self._made_for(target).kernels if x.name == self.name)._subject()
 
         if not (best := self._best):

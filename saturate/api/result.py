@@ -11,12 +11,13 @@ from saturate.errors import UnsupportedError
 from saturate.formats.emit.languages import ASSEMBLY, as_function, language_named
 from saturate.ir.program import Program
 from saturate.machine.registers import Listing
+from saturate.machine.targets.model import amount
 from saturate.machine.targets.target import Target
 from saturate.passes.driver import Outcome
 from saturate.passes.layout import Layout
 from saturate.passes.selecting import Compiled
 from saturate.views.egraph import EGraph
-from saturate.views.subjects import ProgramSubject, Subject
+from saturate.views.subjects import ProgramSubject, ViewSubject
 
 if TYPE_CHECKING:
     from saturate.formats.emit.function import Optimized
@@ -134,8 +135,8 @@ class Result:
         """The e-graph that the instructions were extracted from. It shows itself in a notebook."""
         return EGraph(self._subject())
 
-    def _subject(self) -> Subject:
-        def made_for(target: Target) -> Subject:
+    def _subject(self) -> ViewSubject:
+        def made_for(target: Target) -> ViewSubject:
             return self._made_for(target)._subject()
 
         figures = self.cost, self.baseline_cost
@@ -187,7 +188,7 @@ class Result:
     def summary(self) -> str:
         """The costs in one line."""
         return (
-            f"modelled cost {self.cost:g} {self.target.machine.unit} "
+            f"modelled cost {amount(self.cost, self.target.machine.unit)} "
             f"(saturate's own unoptimized expansion: {self.baseline_cost:g}); "
             f"nothing in this e-graph costs less than {self.lower_bound:g} ({self.stop_reason})"
         )

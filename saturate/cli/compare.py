@@ -3,17 +3,9 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import extract
 from saturate.cli import common
-from saturate.errors import SaturateError
-from saturate.ir.text.entries import Entry, Failure
-
-if TYPE_CHECKING:
-    from saturate.api.compare import ModuleFile
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kernel",
         action="store_true",
-        help="read whole kernels, as is done for LLVM IR that has no programs",
+        help="read whole kernels, even if the LLVM IR also holds programs",
     )
     parser.add_argument(
         "--targets",
@@ -52,26 +44,14 @@ def _names(words: list[str]) -> list[str]:
     return [name for word in words for name in word.split(",") if name]
 
 
-def _entries(path: str, is_kernel: bool) -> "Sequence[Entry | ModuleFile]":
-    from saturate.api.compare import ModuleFile
-    from saturate.formats.files import programs_in
-    from saturate.formats.llvm.kernels.module import has_kernels
-    from saturate.system.files import decoded, read_bytes, source_name
-
-    data, source, entries = read_bytes(path), source_name(path), list[Entry]()
-    if not is_kernel and not has_kernels(data, source):
-        return programs_in(decoded(data, source), source)
-    with suppress(SaturateError):
-        entries = [] if is_kernel else programs_in(decoded(data, source), source)
-    return [ModuleFile(source, data)] if all(isinstance(x, Failure) for x in entries) else entries
-
-
 def run(args: argparse.Namespace) -> int:
     from saturate.api.compare import compare
+    from saturate.cli.inputs import programs_or_module
     from saturate.views.document import document
 
+    files = (programs_or_module(path, args.kernel) for path in args.file)
     comparison = compare(
-        [entry for path in args.file for entry in _entries(path, args.kernel)],
+        [entry for read in files for entry in (read if isinstance(read, list) else [read])],
         args.targets and _names(args.targets),
         extractors=None if args.extractors is None else _names(args.extractors) or extract.EXTRACTORS,
         jobs=args.jobs,

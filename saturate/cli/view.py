@@ -11,6 +11,7 @@ from saturate.errors import InputError, unknown
 if TYPE_CHECKING:
     from saturate.api.kernel_result import KernelReport
     from saturate.api.result import Result
+    from saturate.ir.text.entries import Entry
 
 SUFFIXES = (".html", ".htm", ".svg", ".dot", ".gv", ".json")
 
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--target", "-t", metavar="T", help="a target's name or file (default: a kernel's own)"
     )
     parser.add_argument(
-        "--kernel", action="store_true", help="read a whole kernel, as is done without --target"
+        "--kernel", action="store_true", help="read a whole kernel, even if the LLVM IR also holds programs"
     )
     parser.add_argument(
         "--output", "-o", required=True, metavar="PAGE", help="a .html, .svg, .dot or .json file"
@@ -35,13 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _program(args: argparse.Namespace) -> "Result":
+def _program(entries: "list[Entry]", args: argparse.Namespace) -> "Result":
     from saturate.api.optimize import optimize
-    from saturate.formats.files import read_programs
     from saturate.ir.text.entries import one_program
     from saturate.system.files import source_name
 
-    entries, source = read_programs(args.file), source_name(args.file)
+    source = source_name(args.file)
     if entries[1:] and args.name is None:
         raise InputError(
             f"{source}: there are {len(entries)} programs; choose one, as in --name {entries[0].name!r}"
@@ -49,18 +49,20 @@ def _program(args: argparse.Namespace) -> "Result":
     return optimize(one_program(entries, source, args.name), args.target, **common.search_options(args))
 
 
-def _kernel(args: argparse.Namespace) -> "KernelReport":
-    from saturate.api.kernel import KernelOptions, optimized_module
-    from saturate.formats.llvm.kernels.module import has_kernels
-    from saturate.system.files import read_bytes, source_name
+def _kernel(source: str, data: bytes, args: argparse.Namespace) -> "KernelReport":
+    from saturate.api.kernel import KernelOptions, optimized_module, retargeted
+    from saturate.formats.llvm.kernels.module import has_kernels, text_of
+    from saturate.machine.targets.target import target
 
-    data, source = read_bytes(args.file), source_name(args.file)
     if not has_kernels(data, source):
         raise InputError(f"{source}: there is no AMDGPU kernel; for a program, name a target with --target")
     if args.rules:
         raise InputError("--rules is for programs, not for whole kernels")
-    result = optimized_module(
-        data, source, KernelOptions(args.target, None, args.effort, args.math, args.time_limit)
+    text, options = text_of(data, source), KernelOptions(None, None, args.effort, args.math, args.time_limit)
+    result = (
+        retargeted(text, source, options, target(args.target))
+        if args.target
+        else optimized_module(text, source, options)
     )
     kernels = {kernel.name: kernel for kernel in result.kernels}
     if args.name is None and len(kernels) != 1:
@@ -71,6 +73,7 @@ def _kernel(args: argparse.Namespace) -> "KernelReport":
 
 
 def run(args: argparse.Namespace) -> int:
+    from saturate.cli.inputs import programs_or_module
     from saturate.system.files import write_text
     from saturate.views.egraph import MAX_CLASSES
 
@@ -80,7 +83,8 @@ def run(args: argparse.Namespace) -> int:
         )
     if Path(args.output).resolve() == Path(args.file).resolve():
         raise InputError(f"{args.output}: that is the program's own file; write to another")
-    result = _kernel(args) if args.kernel or args.target is None else _program(args)
+    read = programs_or_module(args.file, args.kernel or args.target is None)
+    result = _program(read, args) if isinstance(read, list) else _kernel(read.name, read.ir, args)
     egraph = result.egraph
     if suffix == ".json":
         text = json.dumps(egraph.to_json(result.target)) + "\n"

@@ -5,6 +5,7 @@ from html import escape
 
 from saturate.formats.llvm.kernels.writing import FALLBACK
 from saturate.machine.assembly import PricedBlock
+from saturate.machine.targets.model import amount
 from saturate.passes.kernels.blocks import BlockPair, slots_of
 from saturate.views.diagram import printable
 from saturate.views.markup import PRE
@@ -18,12 +19,11 @@ FALLBACK_TITLE = "The original kernel, for launches that fail the test at its en
 
 def _block(block: PricedBlock, place_of: PlaceOf) -> str:
     def line(text: str, remark: str, slots: float) -> str:
-        if not slots:
-            return f'  <span style="color:#888">{escape(text)}</span>'
         place = place_of(remark)
-        return "  " + (escape(text) if place is None else f'<span data-place="{place}">{escape(text)}</span>')
+        attribute = ' style="color:#888"' if not slots else "" if place is None else f' data-place="{place}"'
+        return f"  <span{attribute}>{escape(text)}</span>"
 
-    slots = f"{block.slots:g} slot" + "s" * (block.slots != 1)
+    slots = amount(block.slots, "slots")
     times = "" if block.runs == 1 else f" \N{MULTIPLICATION SIGN} {round(block.runs, 2):g} runs"
     return "\n".join(
         [f"<b>{escape(block.label)}:</b> <i>{slots}{times}</i>", *(line(*x) for x in block.lines)]
@@ -40,7 +40,8 @@ def _rows(pair: BlockPair, place_of: PlaceOf) -> str:
         return f'<tbody><tr><td style="{CELL}"></td><td style="{CELL}">{folded}</td></tr></tbody>'
     name = escape(printable(pair.name))
     titles = (
-        f'<th style="{CELL}">Block {name}: {slots_of(x):.10g} slots</th>' for x in (pair.before, pair.after)
+        f'<th style="{CELL}">Block {name}: {amount(slots_of(x), "slots")}</th>'
+        for x in (pair.before, pair.after)
     )
     cells = (f'<td style="{CELL}">{text}</td>' for text in (before, after))
     return f'<tbody class="sat-block"><tr>{"".join(titles)}</tr><tr>{"".join(cells)}</tr></tbody>'
@@ -51,6 +52,8 @@ def blocks_html(pairs: Sequence[BlockPair], place_of: PlaceOf = lambda _: None) 
         "Before": [x for pair in pairs for x in pair.before],
         "After": [x for pair in pairs for x in pair.after],
     }
-    head = "".join(f'<th style="{CELL}">{side}: {slots_of(x):.10g} slots</th>' for side, x in sides.items())
+    head = "".join(
+        f'<th style="{CELL}">{side}: {amount(slots_of(x), "slots")}</th>' for side, x in sides.items()
+    )
     body = "\n".join(_rows(pair, place_of) for pair in pairs)
     return f'<table class="sat-blocks" style="margin:8px 0"><thead><tr>{head}</tr></thead>{body}</table>'

@@ -6,11 +6,12 @@ from html import escape
 from statistics import fmean
 
 from saturate.ir.text.printer import counted
+from saturate.machine.targets.model import amount
 from saturate.views.assembly import blocks_html
 from saturate.views.chart import chart, colour_of
 from saturate.views.diagram import printable
 from saturate.views.document import asset, script
-from saturate.views.markup import image, side_by_side
+from saturate.views.markup import image, scrolling, side_by_side
 from saturate.views.rows import Compared, Row, percent
 from saturate.views.tables import listing_of, notes, number, totals
 
@@ -28,7 +29,7 @@ def _mean_gain(program: Compared) -> float:
 
 
 def _headlines(programs: Sequence[Compared], settings: Sequence[str]) -> Iterator[str]:
-    overall = {row.setting: f"{percent(row.gain)} is saved on the {row.name}. " for row in totals(programs)}
+    overall = {row.setting: f"{percent(row.gain)} of the total cost is saved. " for row in totals(programs)}
     for setting in settings if programs[1:] else ():
         rows = [row for x in programs for row in x.rows if row.setting == setting and row.gain is not None]
         if best := max(rows, key=lambda row: row.gain or 0, default=None):
@@ -78,7 +79,7 @@ def _figures(program: Compared, row: Row) -> str:
     if row.error:
         return f"{row.setting}: {row.error}" if row.target else row.error
     parts = [
-        f"{number(row.baseline_cost)} \N{RIGHTWARDS ARROW} {number(row.cost)} {row.unit}",
+        f"{number(row.baseline_cost)} \N{RIGHTWARDS ARROW} {amount(row.cost or 0, row.unit or '')}",
         row.lower_bound is not None and f"bound {number(row.lower_bound)}",
         row.instruction_count is not None
         and f"{counted(row.instruction_count, 'instruction')}, depth {row.depth}",
@@ -96,7 +97,7 @@ def _listings(program: Compared, anchor: str, position: int, is_open: bool) -> s
     for row in program.rows:
         parts.append(f"<div>{_text(_figures(program, row))}</div>")
         if pairs := program.blocks.get(row.setting):
-            parts.append(f'<div style="max-height:30em;overflow:auto">{blocks_html(pairs)}</div>')
+            parts.append(scrolling(blocks_html(pairs)))
         elif not row.error:
             columns.append((printable(row.setting), listing_of(row)))
     # A link to what is inside opens it, also without a script.

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from saturate.errors import InputError, SaturateError
 from saturate.machine.costs import CostModel
-from saturate.machine.targets.target import Target, TargetLike
+from saturate.machine.targets.target import Target, TargetLike, labelled
 from saturate.machine.targets.target import target as find_target
 from saturate.machine.tiling import Tiling
 from saturate.views.history import Snapshot, last_iteration
-from saturate.views.subjects import Subject
+from saturate.views.subjects import ViewSubject
 
 if TYPE_CHECKING:
     from anywidget import AnyWidget
@@ -29,7 +29,7 @@ class EGraph:
     For another `target`, costs and pictures are those of the same source optimized anew for that target.
     """
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: ViewSubject) -> None:
         self._subject, self._graph = subject, subject.run.search.graph
         self._others: dict[Target, EGraph] = {}
         self._frames: dict[int, Frame] = {}
@@ -173,14 +173,16 @@ class EGraph:
             _check(max_classes)
         subject, views = self._subject, []
         given = [targets] if isinstance(targets, str | Target) else targets
-        wanted = map(find_target, subject.usual_targets if given is None else given)
-        for target in dict.fromkeys([subject.target, *wanted]):
+        usual = (name for name in subject.usual_targets if name != subject.target.name)
+        for name, target in labelled([subject.target, *(usual if given is None else given)]).items():
             try:
                 egraph = self._for(target)
             except SaturateError as error:
-                views.append({"name": target.name, "error": str(error)})
+                views.append({"name": name, "error": str(error)})
             else:
-                views.append(target_scene([egraph._frame(None, k) for k in range(egraph.iterations + 1)]))
+                views.append(
+                    target_scene(name, [egraph._frame(None, k) for k in range(egraph.iterations + 1)])
+                )
         return packed({"name": subject.name, "classCount": max_classes, "targets": views})
 
 

@@ -11,6 +11,7 @@ from saturate.ir.opcode import Opcode, opcode
 from saturate.ir.signless import number
 from saturate.ir.text.printer import counted, describe
 from saturate.machine.code import Code, Step
+from saturate.machine.targets.model import amount
 from saturate.machine.tiling import Tiling
 from saturate.passes.effort import DEFAULT
 from saturate.passes.run import Run
@@ -18,7 +19,7 @@ from saturate.views.alternatives import Alternative, Alternatives, name_of
 from saturate.views.diagram import Card, CardRow, Emphasis, printable
 from saturate.views.history import Key, Snapshot, key_of
 from saturate.views.labels import WIDTH, class_prefix, operation, signless_type_and_range
-from saturate.views.subjects import Listed, Subject
+from saturate.views.subjects import Listed, ViewSubject
 
 
 def _readable(op: Opcode) -> Opcode:
@@ -29,7 +30,7 @@ def _readable(op: Opcode) -> Opcode:
 
 
 class Frame:
-    def __init__(self, subject: Subject, iteration: int) -> None:
+    def __init__(self, subject: ViewSubject, iteration: int) -> None:
         self.subject, self.snapshot = subject, Snapshot(subject.run.search, iteration)
         self._graph, self._prefix = self.snapshot.graph, class_prefix(self.snapshot.graph)
         self._costs, self._inputs = subject.costs(self._graph), list(subject.layout.inputs)
@@ -86,7 +87,7 @@ class Frame:
         subject, cost = self.subject, self.listed.cost
         if cost is None:
             return "no code can be made from this iteration"
-        text = f"{cost:.10g} {printable(subject.unit)}"
+        text = amount(cost, printable(subject.unit))
         is_unused = self.snapshot.is_last and cost != subject.cost
         return f"{text}; the result is other code, at {subject.cost:.10g}" if is_unused else text
 

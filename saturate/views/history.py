@@ -42,7 +42,9 @@ class Snapshot:
                 self.nodes[node.eclass].append(node)
 
         # Selection adds constants for operands that it works out. They are numbered after all that grew.
-        newest = max([*self.roots, *(node.eclass for node in graph.nodes), *(x.second for x in graph.merges)])
+        newest = max(
+            [-1, *self.roots, *(node.eclass for node in graph.nodes), *(x.second for x in graph.merges)]
+        )
         self.leaves: dict[int, list[Expr]] = defaultdict(list)
         for leaf, eclass in graph.leaves:
             if eclass <= newest:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from saturate.egraph.graph import Graph
 from saturate.errors import UnsupportedError
 from saturate.formats.llvm.kernels.locations import SourceFile, line_in, location_of, source_file
 from saturate.formats.llvm.kernels.writing import body_of
+from saturate.ir.expr import Expr
+from saturate.ir.kernel.skeleton import Kernel
 from saturate.ir.text.printer import Marked
 from saturate.machine.code import Value
 from saturate.machine.costs import CostModel
@@ -22,11 +25,13 @@ from saturate.passes.kernels.search import Candidate
 from saturate.passes.run import Run
 from saturate.views.assembly import blocks_html
 from saturate.views.labels import class_prefix
-from saturate.views.subjects import Listed, SourceText, Subject
+from saturate.views.subjects import Listed, Remark, SourceText, ViewSubject
+
+EFFECT_NAMES = {"load": "a load", "store": "a store", "view": "a renaming that records a range"}
 
 
 @dataclass(eq=False)
-class KernelSubject(Subject):
+class KernelSubject(ViewSubject):
     pricing: Pricing
     candidate: Candidate
     baseline: Priced
@@ -106,3 +111,28 @@ class KernelSubject(Subject):
             if location in self._places and search.graph.constants[eclass] is None:
                 found[self._places[location]].append(eclass)
         return found
+
+    def remarks(self, search: Search) -> dict[int, list[Remark]]:
+        setting = self.candidate.setting
+        held, found = setting.held(search), defaultdict[int, list[Remark]](list)
+        for name, value in setting.kernel.arguments.items():
+            for eclass in (k for part in value.parts for k in held.get(part, ())):
+                found[eclass].append(Remark(f"The kernel's argument {name}", []))
+        for what, uses, results in _joints(setting.kernel):
+            used, made = ([k for x in values for k in held.get(x, ())] for values in (uses, results))
+            for eclass in made:
+                found[eclass].append(Remark(f"Comes from {what}" + ", which takes" * bool(used), used))
+            for eclass in dict.fromkeys(used):
+                found[eclass].append(Remark(f"Goes into {what}" + ", which gives" * bool(made), made))
+        return found
+
+
+def _joints(kernel: Kernel) -> Iterator[tuple[str, Sequence[Expr], Sequence[Expr]]]:
+    """Each part of the skeleton in words, with its operands and its results."""
+    for block in kernel.blocks.values():
+        for phi in block.phis:
+            yield "a phi", [x for value in phi.incoming.values() for x in value.parts], [phi.leaf]
+        for effect in block.effects:
+            yield EFFECT_NAMES.get(effect.kind, effect.name), effect.uses, effect.results
+        if block.exit.operand is not None:
+            yield "a branch", [block.exit.operand], []

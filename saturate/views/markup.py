@@ -18,6 +18,11 @@ def code(text: str) -> str:
     return f'<pre style="{PRE};max-height:24em;overflow:auto">{escape(text)}</pre>'
 
 
+def scrolling(html: str) -> str:
+    style = "max-height:36em;overflow:auto;margin:4px 0 12px;padding:0 8px;border:1px solid #888"
+    return f'<div style="{style}">{html}</div>'
+
+
 def side_by_side(columns: Iterable[tuple[str, str]]) -> str:
     """Titled blocks of code."""
     cells = "".join(

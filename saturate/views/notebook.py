@@ -18,7 +18,7 @@ from saturate.views.assembly import blocks_html
 from saturate.views.diagram import Card, CardRow, Diagram, printable
 from saturate.views.egraph import MAX_CLASSES
 from saturate.views.labels import WIDTH, free_prefix, operation, type_and_range
-from saturate.views.markup import code, image, side_by_side
+from saturate.views.markup import code, image, scrolling, side_by_side
 from saturate.views.svg import to_svg
 
 MAX_LINES = 2000
@@ -76,7 +76,7 @@ def result_html(program: Program, machine: Machine, record: Mapping[str, Any], s
 
 def kernel_html(summary: str, pairs: Sequence[BlockPair]) -> str:
     note = f"<div>{escape(printable(summary))}<br>Slots are counted, not timed on a GPU.</div>"
-    return f'{note}<div style="max-height:40em;overflow:auto">{blocks_html(pairs)}</div>'
+    return note + scrolling(blocks_html(pairs))
 
 
 def verdict_html(verdict: Verdict) -> str:

@@ -4,18 +4,19 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from saturate.machine.targets.model import amount
 from saturate.views.frames import Frame
 
 MAX_INSTRUCTIONS = 4
 """That are shown for one node."""
 
 
-def target_scene(frames: Sequence[Frame]) -> dict[str, Any]:
+def target_scene(name: str, frames: Sequence[Frame]) -> dict[str, Any]:
     subject = frames[0].subject
     return {
-        "name": subject.target.name,
+        "name": name,
         "cost": f"{subject.cost:.10g}",
-        "before": f"{subject.baseline_cost:.10g} {subject.unit}, {subject.baseline_name}",
+        "before": f"{amount(subject.baseline_cost, subject.unit)}, {subject.baseline_name}",
         "method": subject.method,
         "source": subject.source._asdict(),
         "enclosing": subject.enclosing(),
@@ -44,6 +45,7 @@ def _frame(frame: Frame) -> dict[str, Any]:
         "listing": listing,
         "assembly": frame.listed.assembly,
         "classes": classes,
+        "remarks": frame.subject.remarks(snapshot.search),
         "places": _places(frame, classes),
     }
 

@@ -39,15 +39,22 @@ class SourceText(NamedTuple):
     first_line: int = 1
 
 
+class Remark(NamedTuple):
+    """A sentence about a class, which may end in links to others."""
+
+    text: str
+    classes: list[int]
+
+
 @dataclass(eq=False)
-class Subject(ABC):
+class ViewSubject(ABC):
     name: str
     target: Target
     layout: Layout
     run: Run
     cost: float
     baseline_cost: float
-    made_for: Callable[[Target], Subject]
+    made_for: Callable[[Target], ViewSubject]
     """Optimizes the same source with the same options for another target."""
 
     usual_targets: ClassVar[tuple[str, ...]] = ()
@@ -77,9 +84,13 @@ class Subject(ABC):
         """By place, another that uses its value."""
         return {}
 
+    def remarks(self, search: Search) -> dict[int, list[Remark]]:
+        """By class, where it comes from or goes outside the e-graph."""
+        return {}
+
 
 @dataclass(eq=False)
-class ProgramSubject(Subject):
+class ProgramSubject(ViewSubject):
     program: Program
 
     usual_targets = ("agx", "rdna3")

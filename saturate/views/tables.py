@@ -80,7 +80,10 @@ def notes(programs: Sequence[Compared]) -> Iterator[str]:
         yield "Each target compiles the same IR, though a front end might write other IR for it."
     if not all(program.blocks for program in programs if any(not row.error for row in program.rows)):
         units = "; ".join(f"{', '.join(targets)}: {unit}" for unit, targets in by_unit.items())
-        yield f"Costs are modelled, not measured. Units differ between targets ({units})."
+        remark = (
+            f"Units differ between targets ({units})" if len(by_unit) > 1 else f"They are in {min(by_unit)}"
+        )
+        yield f"Costs are modelled, not measured. {remark}."
         yield "A program's baseline is saturate's own unoptimized expansion, not what another compiler gives."
         yield "A bound holds for the e-graph that was built, not for all equal programs."
 

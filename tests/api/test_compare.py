@@ -195,3 +195,17 @@ def test_the_command_takes_kernels_beside_programs_and_bad_modules(tmp_path, cap
     assert kernel["gain"] > 0.5 and "agx is no target for whole kernels" in refused["error"]
     assert bad["error"].count("broken.ll") == 1
     assert [(row["name"], row["error"]) for row in program] == [("nchw", None)] * 2
+
+
+@pytest.mark.parametrize(
+    ("other", "are_kernels"),
+    [
+        ("amdgpu_kernel void @one(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p  ret void }", True),
+        ("i32 @one(i32 %x) { ret i32 %x }", False),
+    ],
+)
+def test_only_an_ordinary_function_makes_a_module_count_as_programs(tmp_path, capsys, other, are_kernels):
+    (path := tmp_path / "two.ll").write_text(f"{NHWC}\ndefine {other}\n")
+    main(["compare", str(path), "-t", "rdna3", "--effort", "fast", "--json", "--jobs", "1"])
+    rows = {row["name"]: row for row in map(json.loads, capsys.readouterr().out.splitlines())}
+    assert (rows["nhwc"]["error"] is None, rows["one"]["lower_bound"] is None) == (are_kernels, are_kernels)

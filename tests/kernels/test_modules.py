@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, require_tool
+from support import ROOT, require_tool, scene_in
 
 import saturate as sat
 from saturate.passes.kernels import addressing, divisions, sizes
@@ -181,4 +181,4 @@ def test_the_command_works_in_a_pipe_and_draws(tmp_path):
     assert done.stdout == sat.optimize_kernel(TEXT, effort="fast").code
     assert re.match(r"nhwc on gfx1100: before \d+ issue slots, \d+ registers; after", done.stderr)
     assert command("view", EXAMPLE, "-o", tmp_path / "page.html").returncode == 0
-    assert "nhwc.hip:8" in (tmp_path / "page.html").read_text()
+    assert scene_in((tmp_path / "page.html").read_text())["name"] == "nhwc"

@@ -1,5 +1,6 @@
 """What a page says is what the API gives, and it points to the right parts of the source."""
 
+import pickle
 import re
 
 import pytest
@@ -132,11 +133,11 @@ def test_a_kernel_shows_the_slots_of_llvms_assembly(nhwc):
 def test_the_blocks_add_up_to_the_kernels_costs(name):
     best = sat.optimize_kernel((ROOT / "benchmarks" / "kernels" / f"{name}.ll").read_text())
     html, [kernel] = best._repr_html_(), best.kernels
-    slots = [float(figure) for figure in re.findall(r"Block \S+: (\S+) slots", html)]
+    slots = [float(figure) for figure in re.findall(r"Block \S+: (\S+) slot", html)]
     assert (sum(slots[::2]), sum(slots[1::2])) == pytest.approx((best.baseline_cost, best.cost), abs=0.3)
     assert slots[2:] or name == "tg_conv_depthwise"  # whose branches are gone
     for mnemonic in ("v_", "global_", "s_"):
-        shown = len(re.findall(rf"^  (?:<[^>]*>)?{mnemonic}", html, re.MULTILINE))
+        shown = len(re.findall(rf"^  <span[^>]*>{mnemonic}", html, re.MULTILINE))
         assert shown == (kernel.baseline_asm + kernel.asm).count(f"\n\t{mnemonic}")
 
 
@@ -168,3 +169,14 @@ def test_a_kernel_that_was_kept_says_that_its_e_graph_is_not_the_result():
     view = own_view(best)
     assert view["cost"] == f"{best.cost:g}"
     assert re.search(rf"(^|other code, at ){best.cost:g}\b", view["frames"][-1]["headline"])
+
+
+def test_no_two_targets_of_a_view_have_one_name():
+    own = sat.target("rdna3").with_cost("v_mul_lo_u32", 1)
+    egraph = pickle.loads(pickle.dumps(sat.optimize(x * y, own, effort="fast"))).egraph
+    usual, asked = (scene_in(egraph.to_html(targets))["targets"] for targets in (None, ["rdna3"]))
+    assert [view["name"] for view in usual] == ["rdna3", "agx"]
+    assert [(view["name"], view["frames"][-1]["headline"]) for view in asked] == [
+        ("rdna3", "1 issue slot"),
+        ("rdna3 (2)", "4 issue slots"),
+    ]

@@ -152,6 +152,12 @@ def test_a_kernel_shows_its_assembly_beside_its_source(open_page, nhwc):
     expect(page.locator(".sat-source .sat-selected")).to_contain_text("int image = i / channels / pixels")
     expect(before.locator(".sat-selected", has_text="v_mul_hi_u32").first).to_be_attached()
     expect(page.locator(".sat-listing .sat-related", has_text="v_rcp")).to_have_count(1)
+    page.get_by_label("Search").fill("global_load")
+    press(page, "Enter")
+    expect(before.locator(".sat-found")).to_be_in_viewport()
+    page.locator(".sat-listing .sat-line", has_text="v_cvt_u32_f32").first.click()
+    page.locator(".sat-details div", has_text="Goes into a renaming").get_by_role("button").click()
+    expect(page.locator(".sat-details")).to_contain_text("quotient_")
 
 
 @pytest.mark.parametrize("size", [(1500, 900), (800, 600)])
@@ -262,3 +268,24 @@ def test_names_stay_text(open_page, marked_up):
     assert page.locator(".sat-name").text_content() == marked_up.name
     expect(page.locator(".sat-details")).to_contain_text(repr(marked_up.program.inputs[0].name))
     expect(page.locator("#x")).to_have_count(0)
+
+
+def test_a_value_that_is_gone_marks_the_lines_that_replaced_it(open_page, html):
+    page = open_page(html)
+    page.get_by_label("Search").fill("i % 28")
+    press(page, "Enter")
+    expect(page.locator(".sat-source .sat-selected")).to_have_text("i % 28")
+    expect(page.locator(".sat-details")).to_contain_text("does not compute this value")
+    expect(page.locator(".sat-listing .sat-related").first).to_be_visible()
+
+
+def test_a_kernel_without_arithmetic_opens_on_its_assembly(open_html):
+    body = (
+        "define amdgpu_kernel void @one(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p  ret void }"
+    )
+    best = sat.optimize_kernel(f'target triple = "amdgcn-amd-amdhsa"\n{body}', "rdna3")
+    page = open_html(best.egraph.to_html())
+    expect(page.locator(".sat-assembly").get_by_text("global_store").first).to_be_visible()
+    page.get_by_role("button", name="E-graph").click()
+    page.get_by_label("E-graph").press("ArrowRight")
+    expect(page.get_by_role("status")).to_contain_text("shows 0 classes")

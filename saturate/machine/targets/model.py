@@ -159,6 +159,11 @@ class Selection:
     licences: frozenset[str] = frozenset()
 
 
+def amount(cost: float, unit: str) -> str:
+    """As in "2 issue slots" and "1 issue slot"."""
+    return f"{cost:.10g} " + (re.sub(r"(?<=\w{3})s\b", "", unit, count=1) if cost == 1 else unit)
+
+
 @dataclass(frozen=True)
 class Machine:
     """A target's settings."""
@@ -221,7 +226,7 @@ class Machine:
         """As in "5 issue slots, 4 IC-pipe cycles"."""
         units = self.resource_units if len(self.resource_units) == len(self.resources) else self.resources
         pairs = zip(usage, units if units[1:] else [self.unit], strict=True)
-        return ", ".join(f"{use:.10g} {unit}" for use, unit in pairs)
+        return ", ".join(amount(use, unit) for use, unit in pairs)
 
     def in_mask(self, type_: DType) -> bool:
         return type_ is bool_ and self.masks > 0

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -177,3 +178,12 @@ def target(which: TargetLike) -> Target:
     if isinstance(which, str) and not path.suffix and not path.is_file():
         raise InputError(unknown("target", which, rulesets.TARGETS))
     return _checked(_built(path.stem, ((read_text(path), os.path.abspath(path)),)))
+
+
+def labelled(targets: Iterable[TargetLike]) -> dict[str, Target]:
+    """By what a table calls them: a changed copy of a target may have kept its name, and is `rdna3 (2)`."""
+    seen, found = Counter[str](), {}
+    for each in dict.fromkeys(map(target, targets)):
+        seen[each.name] += 1
+        found[each.name if seen[each.name] == 1 else f"{each.name} ({seen[each.name]})"] = each
+    return found

@@ -1,7 +1,7 @@
 """The driver's setting for a kernel: its pure values in one e-graph, priced by where they are computed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -95,14 +95,18 @@ class KernelSelecting(Selecting):
         noted = (note.location for note in self.kernel.notes.values())
         return any(map(debug_attachment, [*noted, *(x.location for _, x in self.kernel.effects())]))
 
-    def locations(self, search: Search) -> dict[int, str]:
-        """By class, its location: that of an expression in it, or else of the nearest user with one."""
-        kernel, graph, words = self.kernel, search.graph, iter(search.roots)
+    def held(self, search: Search) -> dict[Expr, list[int]]:
+        """For the operands and results of the skeleton, the classes of their words."""
+        graph, words = search.graph, iter(search.roots)
         held = {x: list(islice(words, max(x.type.bits // 32, 1))) for x in self._values}
         held |= {x: held.get(x.args[0], []) for x in self._free}
         for word, leaf in self._leaves.items():
             held.setdefault(leaf, []).extend(k for k in [graph.class_of(word)] if k is not None)
+        return held
 
+    def locations(self, search: Search) -> dict[int, str]:
+        """By class, its location: that of an expression in it, or else of the nearest user with one."""
+        kernel, graph, held = self.kernel, search.graph, self.held(search)
         effects = [effect for _, effect in kernel.effects()]
         used = {x: effect.location for effect in effects for x in effect.uses if x.args and effect.location}
         made = {x: effect.location for effect in effects for x in effect.results if effect.location}
@@ -114,9 +118,9 @@ class KernelSelecting(Selecting):
         operands = defaultdict[int, list[int]](list)
         for _, args, eclass, _ in graph.distinct_nodes():
             operands[eclass] += args
-        for leaf, value in _handed_on(kernel):
-            for eclass in held.get(leaf, ()):
-                operands[eclass] += held.get(value, ())
+        for effect in effects:
+            for eclass in (k for leaf in effect.results for k in held.get(leaf, ())):
+                operands[eclass] += (k for value in effect.uses for k in held.get(value, ()))
         for eclass in (waiting := list(found)):
             new = dict.fromkeys((k for k in operands[eclass] if k not in found), found[eclass])
             found |= new
@@ -142,15 +146,6 @@ class KernelSelecting(Selecting):
         }
         notes = {x: Note(location=at) for x, at in zip(final[len(outputs) :], noted.values(), strict=True)}
         return replace(self.kernel.mapped(images), notes=notes).with_effects(_with_hidden_bias)
-
-
-def _handed_on(kernel: Kernel) -> Iterator[tuple[Expr, Expr]]:
-    """Each leaf that a phi or an effect defines, with each value that goes into it."""
-    for block in kernel.blocks.values():
-        yield from (
-            (phi.leaf, x) for phi in block.phis for value in phi.incoming.values() for x in value.parts
-        )
-        yield from ((leaf, x) for effect in block.effects for leaf in effect.results for x in effect.uses)
 
 
 def _with_hidden_bias(_: str, effect: Effect) -> list[Effect]:

@@ -13,15 +13,21 @@ function rounded(value) {
 
 // `go` selects a class.
 function links(frame, label, classes, go) {
-  const each = classes.flatMap((eclass) => [" ", button("sat-link", frame.name(eclass), () => go(eclass))]);
-  return classes.length ? [element("div", "", element("span", "sat-muted", label), ...each)] : [];
+  const each = classes
+    .filter((eclass) => eclass in frame.cards)
+    .flatMap((eclass) => [" ", button("sat-link", frame.name(eclass), () => go(eclass))]);
+  return element("div", "", element("span", "sat-muted", label), ...each);
 }
 
 function role(frame, eclass) {
   const rows = frame.cards[eclass].rows.filter(isExtracted);
   const own = rows.find((row) => row.emphasis === "chosen" && row.origin);
+  if (own?.remark === "free") return "Extracted. It only renames registers, and so needs no instruction.";
   if (own) {
-    const changes = frame.cards[eclass].rows.flatMap((row) => row.instructions ?? []).slice(1).map(([, , change]) => change);
+    const changes = frame.cards[eclass].rows
+      .flatMap((row) => row.instructions ?? [])
+      .slice(1)
+      .map(([, , change]) => change);
     const best = Math.min(...changes.filter((change) => change !== null));
     if (best === Infinity) return `Extracted as ${own.remark}, the only instruction found for it.`;
     if (best < 0) return `Extracted as ${own.remark}. The extractor missed a choice that saves ${rounded(-best)}.`;
@@ -36,13 +42,31 @@ function role(frame, eclass) {
 
 function formRows(frame, eclass, row, go) {
   const named = new Map(row.operands.map((operand) => [frame.name(operand), operand]));
-  const words = row.text.split(/(\w+)/).map((word) => (named.has(word) ? button("sat-link", word, () => go(named.get(word))) : word));
-  const form = element("td", "", element("span", "sat-code", ...words), " ", element("span", "sat-muted", row.origin ?? row.remark));
+  const words = row.text
+    .split(/(\w+)/)
+    .map((word) => (named.has(word) ? button("sat-link", word, () => go(named.get(word))) : word));
+  const form = element(
+    "td",
+    "",
+    element("span", "sat-code", ...words),
+    " ",
+    element("span", "sat-muted", row.origin ?? row.remark),
+  );
   form.colSpan = Object.keys(COLUMNS).length;
   const priced = (row.instructions ?? []).map(([instruction, cost, change], k) => {
     const isTaken = row.emphasis === "chosen" && k === 0;
-    const outcome = isTaken ? "extracted" : change === null ? "" : change ? `${change > 0 ? "+" : "−"}${rounded(Math.abs(change))}` : "same";
-    return element("tr", "sat-instruction", ...[instruction, rounded(cost), outcome].map((text) => element("td", "", text)));
+    const outcome = isTaken
+      ? "extracted"
+      : change === null
+        ? ""
+        : change
+          ? `${change > 0 ? "+" : "−"}${rounded(Math.abs(change))}`
+          : "same";
+    return element(
+      "tr",
+      "sat-instruction",
+      ...[instruction, rounded(cost), outcome].map((text) => element("td", "", text)),
+    );
   });
   if (row.origin && !priced.length) {
     const reason = row.operands.includes(eclass) ? "needs its own result" : "no usable instruction";
@@ -56,11 +80,13 @@ function details(frame, eclass, note, go) {
   if (eclass === null) return note ? notes : [element("p", "sat-muted", HINT)];
   const { title, rows } = frame.cards[eclass];
   const headings = Object.entries(COLUMNS).map(([text, title]) => Object.assign(element("th", "", text), { title }));
+  const users = frame.usersOf(eclass);
+  const remarks = [...(frame.remarks[eclass] ?? []), ...(users.length ? [["Used by", users]] : [])];
   const forms = rows.map((row) => formRows(frame, eclass, row, go));
   return [
     ...notes,
     element("p", "", element("b", "sat-code", title), " ", role(frame, eclass)),
     element("table", "sat-forms", element("thead", "", element("tr", "", ...headings)), ...forms),
-    ...links(frame, "Used by", frame.usersOf(eclass), go),
+    ...remarks.map(([text, classes]) => links(frame, text, classes, go)),
   ];
 }

@@ -64,7 +64,8 @@ function makeSplitter(bar) {
   bar.onpointerdown = (down) => {
     const start = size(first);
     bar.setPointerCapture(down.pointerId);
-    bar.onpointermove = (move) => resize(start + (isUpright ? move.clientX - down.clientX : move.clientY - down.clientY));
+    bar.onpointermove = (move) =>
+      resize(start + (isUpright ? move.clientX - down.clientX : move.clientY - down.clientY));
   };
   bar.onlostpointercapture = () => (bar.onpointermove = null);
   const [less, more] = [-40, 40].map((step) => () => resize(size(first) + step));

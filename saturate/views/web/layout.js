@@ -64,7 +64,8 @@ function layOut(boxes, edges) {
   // An edge that passes a column gets a lane in it, which it shares with all edges to the same box.
   const lanes = new Map();
   const lane = (to, column) => {
-    if (!lanes.has(`${to} ${column}`)) lanes.set(`${to} ${column}`, place({ column, width: 0, height: 0 }, LANE_GAP, 0));
+    if (!lanes.has(`${to} ${column}`))
+      lanes.set(`${to} ${column}`, place({ column, width: 0, height: 0 }, LANE_GAP, 0));
     return lanes.get(`${to} ${column}`);
   };
   for (const edge of edges) {
@@ -98,7 +99,10 @@ function layOut(boxes, edges) {
   }
   for (const edge of edges) {
     const [from, to] = [boxes.get(edge.from), boxes.get(edge.to)];
-    const passed = edge.stops.flatMap((stop) => [[stop.x, stop.y], [stop.end, stop.y]]);
+    const passed = edge.stops.flatMap((stop) => [
+      [stop.x, stop.y],
+      [stop.end, stop.y],
+    ]);
     const y = from.y + edge.port;
     edge.points = [[from.x + from.width, y], [from.end, y], ...passed, [to.x, to.y + HEAD_MIDDLE]];
     edge.isClosing = closing.has(edge);

@@ -33,10 +33,16 @@ class SourcePane {
     Object.assign(this, { pane, spans: new Map(), place: null });
     const places = () => [...this.spans.keys()].sort((a, b) => a - b);
     pane.onclick = (event) => {
-      const span = event.target.closest("[data-place]") ?? event.target.closest(".sat-line")?.querySelector("[data-place]");
+      const span =
+        event.target.closest("[data-place]") ?? event.target.closest(".sat-line")?.querySelector("[data-place]");
       if (span && getSelection().isCollapsed) choose(Number(span.dataset.place), false);
     };
-    onListKeys(pane, places, () => places().indexOf(this.place), (k) => choose(places()[k], true));
+    onListKeys(
+      pane,
+      places,
+      () => places().indexOf(this.place),
+      (k) => choose(places()[k], true),
+    );
   }
 
   show({ lines, first_line: firstLine }) {
@@ -79,18 +85,33 @@ class ListingPane {
       const line = event.target.closest(".sat-line");
       if (line && getSelection().isCollapsed) choose(line.dataset.number - 1, false);
     };
-    onListKeys(pane, () => this.lines, () => this.position, (k) => choose(k, true));
+    onListKeys(
+      pane,
+      () => this.lines,
+      () => this.position,
+      (k) => choose(k, true),
+    );
   }
 
   show(listing) {
-    this.lines = listing.map(([text, eclass]) => element("div", eclass === null ? "sat-line sat-muted" : "sat-line", text));
+    this.lines = listing.map(([text, eclass]) =>
+      element("div", eclass === null ? "sat-line sat-muted" : "sat-line", text),
+    );
     fill(this.pane, this.lines, 1);
   }
 
   // Each argument is a list of positions. The view follows the first selected line, or else the first related one.
   highlight(selected, related) {
-    mark(this.pane, "sat-selected", selected.map((k) => this.lines[k]));
-    mark(this.pane, "sat-related", related.map((k) => this.lines[k]));
+    mark(
+      this.pane,
+      "sat-selected",
+      selected.map((k) => this.lines[k]),
+    );
+    mark(
+      this.pane,
+      "sat-related",
+      related.map((k) => this.lines[k]),
+    );
     const first = selected[0] ?? related[0];
     if (first !== undefined) reveal(this.pane, [this.lines[(this.position = first)]]);
   }

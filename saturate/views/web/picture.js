@@ -18,7 +18,9 @@ class Frame {
     Object.assign(this, data, { users: new Map() });
     for (const wanted of [true, false]) {
       for (const [user, card] of Object.entries(this.cards)) {
-        for (const operand of card.rows.filter((row) => isExtracted(row) === wanted).flatMap((row) => row.reads ?? [])) {
+        for (const operand of card.rows
+          .filter((row) => isExtracted(row) === wanted)
+          .flatMap((row) => row.reads ?? [])) {
           if (!this.users.has(operand)) this.users.set(operand, new Set());
           if (operand !== Number(user)) this.users.get(operand).add(Number(user));
         }
@@ -78,7 +80,9 @@ function shownRows(frame, outlook, selected) {
   const walk = () => {
     for (const eclass of waiting) {
       const [main, { rows }] = [frame.mainRows(eclass), frame.cards[eclass]];
-      const others = rows.filter((row) => !main.includes(row)).sort((a, b) => (b.emphasis === "new") - (a.emphasis === "new"));
+      const others = rows
+        .filter((row) => !main.includes(row))
+        .sort((a, b) => (b.emphasis === "new") - (a.emphasis === "new"));
       const kept = new Set([...main, ...others.slice(0, full.has(eclass) ? Infinity : outlook.forms)]);
       shown.set(eclass, closed.has(eclass) ? [] : rows.filter((row) => kept.has(row)));
       for (const row of shown.get(eclass)) {
@@ -109,7 +113,9 @@ class Picture {
     const wires = document.createElementNS("http://www.w3.org/2000/svg", "svg");
     this.sheet = element("div", "sat-sheet", wires, ...cards.map(([, card]) => card));
     this.paper.replaceChildren(this.sheet);
-    this.boxes = new Map(cards.map(([eclass, card]) => [eclass, { card, width: card.offsetWidth, height: card.offsetHeight }]));
+    this.boxes = new Map(
+      cards.map(([eclass, card]) => [eclass, { card, width: card.offsetWidth, height: card.offsetHeight }]),
+    );
     this.edges = [...this.shown].flatMap(([from, rows]) =>
       rows.flatMap((row, k) =>
         [...new Set([...row.operands, ...(row.reads ?? []).filter((to) => to === frame.find(outlook.focus))])]
@@ -130,7 +136,16 @@ class Picture {
     this.sheet.style.transform = `translate(${right}px, ${down}px)`;
     this.boxes.forEach((box) => Object.assign(box, { x: box.x + right, y: box.y + down }));
     const corners = [
-      ...[...this.boxes.values()].flatMap(({ x, y, width, height }) => [[x, y], [x + width, y + height]]),
+      ...(this.boxes.size
+        ? []
+        : [
+            [0, 0],
+            [1, 1],
+          ]),
+      ...[...this.boxes.values()].flatMap(({ x, y, width, height }) => [
+        [x, y],
+        [x + width, y + height],
+      ]),
       ...this.edges.flatMap((edge) => edge.points.map(([x, y]) => [x + right, y + down])),
     ];
     const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]).sort((a, b) => a - b));
@@ -145,7 +160,12 @@ class Picture {
     const { title, remark, isOutput, rows: all } = frame.cards[eclass];
     const line = (kind, text, right) => element("div", kind, element("span", "", text), element("span", "", right));
     const head = line(isOutput ? "head output" : "head", title, remark);
-    const card = element("div", "eclass", head, ...rows.map((row) => line(`enode ${row.emphasis}`, row.text, row.remark)));
+    const card = element(
+      "div",
+      "eclass",
+      head,
+      ...rows.map((row) => line(`enode ${row.emphasis}`, row.text, row.remark)),
+    );
     const name = frame.name(eclass);
     if (rows.some((row) => row.operands.some((operand) => this.shown.has(operand)))) {
       head.append(button("sat-toggle", "−", () => this.actions.collapse(eclass), `Collapse ${name}`));
@@ -166,7 +186,9 @@ class Picture {
 
   highlight(selected) {
     this.boxes.forEach(({ card }, eclass) => card.classList.toggle("sat-selected", eclass === selected));
-    this.edges.forEach(({ path, from, to }) => path.classList.toggle("sat-selected", from === selected || to === selected));
+    this.edges.forEach(({ path, from, to }) =>
+      path.classList.toggle("sat-selected", from === selected || to === selected),
+    );
   }
 
   // The card above or below one in its column.

@@ -94,10 +94,12 @@ class Viewer {
     this.source = new SourcePane(part("source"), (place, isByKey) => this.selectPlace(place, isByKey));
     this.listing = new ListingPane(part("listing"), (line, isByKey) => this.selectLine(line, isByKey));
     part("name").textContent = scene.name;
-    part("keys").append(...Object.entries(KEYS).flatMap(([keys, text]) => [element("dt", "", keys), element("dd", "", text)]));
+    part("keys").append(
+      ...Object.entries(KEYS).flatMap(([keys, text]) => [element("dt", "", keys), element("dd", "", text)]),
+    );
     this.buttons = new Map(scene.targets.map((each) => [each, this.targetButton(each)]));
     root.querySelectorAll(".sat-splitter").forEach(makeSplitter);
-    this.showAssembly(false);
+    this.showAssembly(!this.frame.outputs.length); // a kernel may have no arithmetic
     this.listen();
     this.listenToKeys();
     // A notebook gives the view its size only later.
@@ -114,7 +116,9 @@ class Viewer {
 
   targetButton(target) {
     const made = button("", target.error ? target.name : `${target.name}: ${target.cost}`, () => this.switchTo(target));
-    return this.part("targets").appendChild(Object.assign(made, { disabled: !!target.error, title: target.error ?? "" }));
+    return this.part("targets").appendChild(
+      Object.assign(made, { disabled: !!target.error, title: target.error ?? "" }),
+    );
   }
 
   listen() {
@@ -139,9 +143,11 @@ class Viewer {
       assembly: (event) => event.target.dataset.place && this.selectPlace(Number(event.target.dataset.place)),
     };
     Object.entries(clicks).forEach(([name, action]) => part(name).addEventListener("click", action));
-    part("canvas").ondblclick = (event) => classAt(event) >= 0 && !event.target.closest("button") && this.toggle(classAt(event));
+    part("canvas").ondblclick = (event) =>
+      classAt(event) >= 0 && !event.target.closest("button") && this.toggle(classAt(event));
     part("iteration").oninput = (event) => this.step(event.target.value - this.state.iteration);
-    part("outputs").onchange = ({ target: { value } }) => (value < 0 ? this.startFrom(null) : this.select(this.frame.outputs[value]));
+    part("outputs").onchange = ({ target: { value } }) =>
+      value < 0 ? this.startFrom(null) : this.select(this.frame.outputs[value]);
     part("search").oninput = () => this.search();
   }
 
@@ -185,13 +191,18 @@ class Viewer {
       Enter: onSelected((eclass) => this.expand(eclass)),
       " ": onSelected((eclass) => this.toggle(eclass)),
     });
-    onKeys(part("search"), { Enter: press("next-hit"), "Shift+Enter": press("previous-hit"), Escape: () => part("canvas").focus() });
+    onKeys(part("search"), {
+      Enter: press("next-hit"),
+      "Shift+Enter": press("previous-hit"),
+      Escape: () => part("canvas").focus(),
+    });
   }
 
   // What the reader does
 
   select(eclass, { place = null, line = null } = {}, isByKey = false) {
-    if (eclass === null || this.picture.shown.has(eclass)) this.update({ selection: { eclass, place, line } }, !isByKey);
+    if (eclass === null || this.picture.shown.has(eclass))
+      this.update({ selection: { eclass, place, line } }, !isByKey);
     else this.startFrom(eclass, { eclass, place, line });
     if (eclass !== null) this.camera.reveal(this.picture.boxes.get(eclass));
   }
@@ -216,7 +227,8 @@ class Viewer {
     const { outlook } = this.state;
     const closed = this.without("closed", eclass);
     const shown = shownRows(this.frame, { ...outlook, closed }, eclass);
-    const isRestored = this.picture.isCollapsed(eclass) && this.frame.operandsOf(eclass).every((each) => shown.has(each));
+    const isRestored =
+      this.picture.isCollapsed(eclass) && this.frame.operandsOf(eclass).every((each) => shown.has(each));
     this.look({ closed, opened: isRestored ? outlook.opened : [...outlook.opened, eclass] }, eclass);
   }
 
@@ -311,7 +323,11 @@ class Viewer {
 
   travel(from, to) {
     to.push(this.here());
-    const { state, camera: [x, y, scale], corner } = from.pop();
+    const {
+      state,
+      camera: [x, y, scale],
+      corner,
+    } = from.pop();
     this.update(state, false);
     const { bounds } = this.picture;
     this.camera.move(x + (corner[0] - bounds.x) * scale, y + (corner[1] - bounds.y) * scale, scale);
@@ -328,14 +344,30 @@ class Viewer {
     const isHit = (eclass) =>
       holds(frame.cards[eclass].title) || frame.cards[eclass].rows.some((row) => holds(row.text) || holds(row.origin));
     const toClass = (eclass) => () => this.select(eclass, {}, true);
-    this.hits = !words ? [] : [
-      ...named.map(toClass),
-      ...frame.listing.flatMap(([text], line) => (holds(text) ? [() => this.selectLine(line, true)] : [])),
-      ...this.source.search(words).map((place) => () => this.selectPlace(place, true)),
-      ...classes.filter((eclass) => !named.includes(eclass) && isHit(eclass)).map(toClass),
-    ];
+    const instructions = [...this.part("assembly").querySelectorAll("pre span")];
+    const inAssembly = instructions
+      .filter((each) => holds(each.textContent))
+      .map((each) => () => this.visitInstruction(each));
+    this.hits = !words
+      ? []
+      : [
+          ...(this.part("show-assembly").ariaPressed === "true" ? inAssembly.splice(0) : []),
+          ...named.map(toClass),
+          ...frame.listing.flatMap(([text], line) => (holds(text) ? [() => this.selectLine(line, true)] : [])),
+          ...this.source.search(words).map((place) => () => this.selectPlace(place, true)),
+          ...classes.filter((eclass) => !named.includes(eclass) && isHit(eclass)).map(toClass),
+          ...inAssembly,
+        ];
     this.hit = null;
     this.part("hits").textContent = words && counted(this.hits.length, "hit");
+  }
+
+  visitInstruction(instruction) {
+    this.showAssembly(true);
+    if (instruction.dataset.place) this.selectPlace(Number(instruction.dataset.place), true);
+    instruction.closest("details")?.setAttribute("open", "");
+    mark(this.part("assembly"), "sat-found", [instruction]);
+    reveal(this.part("assembly"), [instruction]);
   }
 
   visitHit(by) {
@@ -365,7 +397,10 @@ class Viewer {
     part("back").disabled = !this.past.length;
     part("forward").disabled = !this.future.length;
     const outputs = frame.outputs.filter((eclass) => picture.shown.has(eclass)).length;
-    const some = outlook.focus === null && outputs < frame.outputs.length ? `, and ${outputs} of ${counted(frame.outputs.length, "output")}` : "";
+    const some =
+      outlook.focus === null && outputs < frame.outputs.length
+        ? `, and ${outputs} of ${counted(frame.outputs.length, "output")}`
+        : "";
     part("caption").textContent = `${frame.size} The picture shows ${counted(picture.shown.size, "class")}${some}.`;
     this.highlight();
     // The focused button may be gone or disabled, and the keys must go on working.
@@ -388,7 +423,10 @@ class Viewer {
   }
 
   showFrame(frame) {
-    const { part, state: { iteration, target } } = this;
+    const {
+      part,
+      state: { iteration, target },
+    } = this;
     const last = target.frames.length - 1;
     part("iteration").value = iteration;
     part("step").textContent = `iteration ${iteration} of ${last}`;
@@ -408,25 +446,33 @@ class Viewer {
     const computing = new Set(selected === null ? [] : [selected, ...rows.map((row) => row.computedIn ?? selected)]);
     const linesWhere = (test) => frame.listing.flatMap(([, each], k) => (each !== null && test(each) ? [k] : []));
     const isLineKept = line !== null && frame.listing[line]?.[1] === selected;
-    this.listing.highlight(
-      [...(isLineKept ? [line] : []), ...linesWhere((each) => computing.has(each))],
-      linesWhere((each) => frame.places[each] === place),
-    );
+    // The work of a value that the code doesn't compute is in the lines of the nearest one around it.
+    let related = [];
+    for (let around = place; around != null && !related.length; around = this.state.target.enclosing[around]) {
+      related = linesWhere((each) => frame.places[each] === around);
+      if (rows.some(isExtracted)) break;
+    }
+    this.listing.highlight([...(isLineKept ? [line] : []), ...linesWhere((each) => computing.has(each))], related);
     this.source.highlight(place);
     this.picture.highlight(selected);
     const inAssembly = [...part("assembly").querySelectorAll(`[data-place="${place}"]`)];
     mark(part("assembly"), "sat-selected", inAssembly);
     reveal(part("assembly"), inAssembly);
     part("outputs").value = frame.outputs.includes(selected) ? frame.outputs.indexOf(selected) : "";
-    part("details").replaceChildren(...details(frame, selected, this.note(eclass, chosenPlace, line), (each) => this.select(each)));
+    part("details").replaceChildren(
+      ...details(frame, selected, this.note(eclass, chosenPlace, line), (each) => this.select(each)),
+    );
   }
 
   note(eclass, place, line) {
     if (eclass !== null && this.selected === null) return "The selected class does not exist yet in this iteration.";
     if (eclass === null && line !== null) return "This line only copies or waits, which is not counted.";
-    if (eclass !== null && place === null && !(this.selected in this.frame.places)) return "It comes from no part of the source.";
+    if (eclass !== null && place === null && !(this.selected in this.frame.places))
+      return "It comes from no part of the source.";
     if (place === null || this.frame.classes[place]?.length) return "";
-    return eclass === null ? "No class of the e-graph comes from here." : "Rewriting removed this value. Shown is the one that used it.";
+    return eclass === null
+      ? "No class of the e-graph comes from here."
+      : "Rewriting removed this value. Shown is the one that used it.";
   }
 }
 
