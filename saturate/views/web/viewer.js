@@ -1,88 +1,13 @@
 // Holds the reader's state, and keeps the picture, the source, the listing and the details in step with it.
 
-const KEYS = {
-  "/": "search; Enter and Shift+Enter go through the hits",
-  "← → ↑ ↓": "in the picture, go to a user, an operand or a neighbour; in a list, to the next line",
-  Enter: "expand the selected class",
-  Space: "collapse it, or undo that; also by a double click",
-  a: "show all its forms",
-  f: "start the picture from it",
-  o: "start from the outputs",
-  "Backspace, Shift+Backspace": "back, forward",
-  "[ ]": "previous and next iteration",
-  t: "next target",
-  x: "extracted forms only",
-  "+ − 0": "zoom in, zoom out, fit; also Ctrl+scroll",
-  "Shift+arrows": "pan; also by dragging",
-  Escape: "select nothing",
-};
-const splitter = (way, label) =>
-  `<div class="sat-splitter" role="separator" tabindex="0" aria-orientation="${way}" aria-valuenow="50" aria-label="Resize ${label}"></div>`;
-const TEMPLATE = `
-<div class="sat-bar">
-  <b class="sat-name"></b>
-  <span class="sat-targets" role="group" aria-label="Target"></span>
-  <span>
-    <button class="sat-earlier" aria-label="Previous iteration">&lsaquo;</button>
-    <input class="sat-iteration" type="range" min="0" aria-label="Iteration">
-    <button class="sat-later" aria-label="Next iteration">&rsaquo;</button>
-    <span class="sat-step"></span>
-  </span>
-  <span class="sat-right">
-    <span class="sat-hits sat-muted" aria-live="polite"></span>
-    <input class="sat-search" type="search" aria-label="Search" placeholder="Search: v_mul, e12, out 3">
-    <button class="sat-previous-hit" aria-label="Previous hit">&uarr;</button>
-    <button class="sat-next-hit" aria-label="Next hit">&darr;</button>
-    <button class="sat-help" aria-expanded="false">Keys</button>
-  </span>
-</div>
-<div class="sat-top">
-  <div class="sat-bar sat-tools">
-    <span class="sat-tabs" role="group" aria-label="Show">
-      <button class="sat-show-graph">E-graph</button><button class="sat-show-assembly">Assembly</button>
-    </span>
-    <span class="sat-for-graph">
-      <button class="sat-back">Back</button><button class="sat-forward">Forward</button>
-      <select class="sat-outputs" aria-label="Go to an output"></select>
-      <button class="sat-start" title="Start the picture from the selected class">Start here</button>
-    </span>
-    <label class="sat-for-graph"><input class="sat-extracted" type="checkbox"> extracted only</label>
-    <span class="sat-right sat-for-graph">
-      <span class="sat-legend"><i class="chosen"></i>extracted <i class="fused"></i>fused <i class="new"></i>new</span>
-      <button class="sat-out" aria-label="Zoom out">&minus;</button>
-      <button class="sat-in" aria-label="Zoom in">+</button>
-      <button class="sat-fit">Fit</button>
-    </span>
-  </div>
-  <div class="sat-canvas sat-for-graph" tabindex="0" role="application" aria-label="E-graph"><div class="sat-paper"></div></div>
-  <div class="sat-assembly" tabindex="0" aria-label="Assembly before and after"></div>
-  <dl class="sat-keys" hidden></dl>
-</div>
-${splitter("horizontal", "the picture")}
-<div class="sat-bottom">
-  <section>
-    <header><b class="sat-source-title"></b> <span class="sat-before"></span></header>
-    <div class="sat-source" tabindex="0" role="group" aria-label="Source"></div>
-  </section>
-  ${splitter("vertical", "the source")}
-  <section>
-    <header><b>Listing</b> <span class="sat-headline"></span></header>
-    <div class="sat-listing" tabindex="0" role="group" aria-label="Listing"></div>
-  </section>
-  ${splitter("vertical", "the details")}
-  <section>
-    <header><b>Why this form</b></header>
-    <div class="sat-details" tabindex="0" role="group" aria-label="Why this form"></div>
-  </section>
-</div>
-<div class="sat-foot sat-muted"><span class="sat-caption" role="status"></span> <span class="sat-method"></span></div>`;
-const [MOST_CLASSES, FEWEST_CLASSES, PAN_PIXELS] = [30, 4, 60];
+const [MOST_CLASSES, FEWEST_CLASSES] = [30, 4];
+// A selection is a class, with the place in the source or the line of the listing if the reader chose one of those.
 const NOTHING = { eclass: null, place: null, line: null };
 
 class Viewer {
   constructor(root, scene) {
     root.innerHTML = TEMPLATE;
-    Object.assign(this, { root, scene, past: [], future: [], hits: [], drawn: {} });
+    Object.assign(this, { root, scene, past: [], future: [], drawn: {}, search: new Search(this) });
     scene.targets.forEach((target) => (target.frames &&= target.frames.map((data) => new Frame(data))));
     const part = (this.part = (name) => root.querySelector(`.sat-${name}`));
     const [target] = scene.targets;
@@ -100,8 +25,8 @@ class Viewer {
     this.buttons = new Map(scene.targets.map((each) => [each, this.targetButton(each)]));
     root.querySelectorAll(".sat-splitter").forEach(makeSplitter);
     this.showAssembly(!this.frame.outputs.length); // a kernel may have no arithmetic
-    this.listen();
-    this.listenToKeys();
+    listenToMouse(this);
+    listenToKeys(this);
     // A notebook gives the view its size only later.
     new ResizeObserver(() => this.resized()).observe(part("canvas"));
   }
@@ -121,85 +46,9 @@ class Viewer {
     );
   }
 
-  listen() {
-    const { part, camera } = this;
-    const classAt = (event) => Number(event.target.closest(".eclass")?.dataset.class ?? NaN);
-    const clicks = {
-      earlier: () => this.step(-1),
-      later: () => this.step(1),
-      back: () => this.travel(this.past, this.future),
-      forward: () => this.travel(this.future, this.past),
-      start: () => this.startFrom(this.selected),
-      in: () => camera.zoom(ZOOM_STEP),
-      out: () => camera.zoom(1 / ZOOM_STEP),
-      fit: () => camera.fit(this.picture.bounds),
-      extracted: () => this.look({ forms: (this.chosenForms = this.state.outlook.forms ? 0 : USUAL_FORMS) }),
-      help: () => (part("help").ariaExpanded = !part("keys").toggleAttribute("hidden")),
-      "previous-hit": () => this.visitHit(-1),
-      "next-hit": () => this.visitHit(1),
-      "show-graph": () => this.showAssembly(false),
-      "show-assembly": () => this.showAssembly(true),
-      canvas: (event) => camera.wasDragged || this.select(classAt(event) >= 0 ? classAt(event) : null),
-      assembly: (event) => event.target.dataset.place && this.selectPlace(Number(event.target.dataset.place)),
-    };
-    Object.entries(clicks).forEach(([name, action]) => part(name).addEventListener("click", action));
-    part("canvas").ondblclick = (event) =>
-      classAt(event) >= 0 && !event.target.closest("button") && this.toggle(classAt(event));
-    part("iteration").oninput = (event) => this.step(event.target.value - this.state.iteration);
-    part("outputs").onchange = ({ target: { value } }) =>
-      value < 0 ? this.startFrom(null) : this.select(this.frame.outputs[value]);
-    part("search").oninput = () => this.search();
-  }
-
-  listenToKeys() {
-    const { part, camera } = this;
-    const press = (name) => () => part(name).click();
-    const onSelected = (action) => () => this.selected !== null && action(this.selected);
-    const walk = (next) => () => {
-      const eclass = this.selected === null ? [...this.picture.shown.keys()][0] : next(this.selected);
-      if (eclass !== undefined) this.select(eclass, {}, true);
-    };
-    const shownFirst = (classes) => classes.find((eclass) => this.picture.shown.has(eclass)) ?? classes[0];
-    const usable = this.scene.targets.filter((target) => !target.error);
-    onKeys(this.root, {
-      "/": () => part("search").select(),
-      "?": press("help"),
-      "[": press("earlier"),
-      "]": press("later"),
-      "+": press("in"),
-      "=": press("in"),
-      "-": press("out"),
-      0: press("fit"),
-      x: press("extracted"),
-      Backspace: press("back"),
-      "Shift+Backspace": press("forward"),
-      Escape: () => this.select(null),
-      a: onSelected((eclass) => this.toggleForms(eclass)),
-      f: press("start"),
-      o: () => this.startFrom(null),
-      t: () => this.switchTo(usable[(usable.indexOf(this.state.target) + 1) % usable.length]),
-    });
-    onKeys(part("canvas"), {
-      ArrowLeft: walk((eclass) => shownFirst(this.frame.usersOf(eclass))),
-      ArrowRight: walk((eclass) => shownFirst(this.frame.operandsOf(eclass))),
-      ArrowUp: walk((eclass) => this.picture.neighbour(eclass, -1)),
-      ArrowDown: walk((eclass) => this.picture.neighbour(eclass, 1)),
-      "Shift+ArrowLeft": () => camera.pan(PAN_PIXELS, 0),
-      "Shift+ArrowRight": () => camera.pan(-PAN_PIXELS, 0),
-      "Shift+ArrowUp": () => camera.pan(0, PAN_PIXELS),
-      "Shift+ArrowDown": () => camera.pan(0, -PAN_PIXELS),
-      Enter: onSelected((eclass) => this.expand(eclass)),
-      " ": onSelected((eclass) => this.toggle(eclass)),
-    });
-    onKeys(part("search"), {
-      Enter: press("next-hit"),
-      "Shift+Enter": press("previous-hit"),
-      Escape: () => part("canvas").focus(),
-    });
-  }
-
   // What the reader does
 
+  // Moves by key are many and small, so the way back skips them unless the picture starts anew.
   select(eclass, { place = null, line = null } = {}, isByKey = false) {
     if (eclass === null || this.picture.shown.has(eclass))
       this.update({ selection: { eclass, place, line } }, !isByKey);
@@ -303,7 +152,7 @@ class Viewer {
   }
 
   showAssembly(isShown) {
-    this.root.classList.toggle("sat-with-assembly", isShown);
+    this.root.classList.toggle("sat-with-assembly", (this.isAssemblyShown = isShown));
     this.part("show-assembly").ariaPressed = isShown;
     this.part("show-graph").ariaPressed = !isShown;
     if (this.state.outlook) this.highlight();
@@ -323,59 +172,11 @@ class Viewer {
 
   travel(from, to) {
     to.push(this.here());
-    const {
-      state,
-      camera: [x, y, scale],
-      corner,
-    } = from.pop();
+    const { state, camera, corner } = from.pop();
+    const [x, y, scale] = camera;
     this.update(state, false);
     const { bounds } = this.picture;
     this.camera.move(x + (corner[0] - bounds.x) * scale, y + (corner[1] - bounds.y) * scale, scale);
-  }
-
-  // Searching
-
-  search() {
-    const [words, { frame }] = [this.part("search").value.trim().toLowerCase(), this];
-    const holds = (text) => text?.toLowerCase().includes(words);
-    const classes = words ? Object.keys(frame.cards).map(Number) : [];
-    const output = frame.outputs[words.match(/^out(?:put)? *(\d+)$/)?.[1]];
-    const named = output === undefined ? classes.filter((eclass) => frame.name(eclass) === words) : [output];
-    const isHit = (eclass) =>
-      holds(frame.cards[eclass].title) || frame.cards[eclass].rows.some((row) => holds(row.text) || holds(row.origin));
-    const toClass = (eclass) => () => this.select(eclass, {}, true);
-    const instructions = [...this.part("assembly").querySelectorAll("pre span")];
-    const inAssembly = instructions
-      .filter((each) => holds(each.textContent))
-      .map((each) => () => this.visitInstruction(each));
-    this.hits = !words
-      ? []
-      : [
-          ...(this.part("show-assembly").ariaPressed === "true" ? inAssembly.splice(0) : []),
-          ...named.map(toClass),
-          ...frame.listing.flatMap(([text], line) => (holds(text) ? [() => this.selectLine(line, true)] : [])),
-          ...this.source.search(words).map((place) => () => this.selectPlace(place, true)),
-          ...classes.filter((eclass) => !named.includes(eclass) && isHit(eclass)).map(toClass),
-          ...inAssembly,
-        ];
-    this.hit = null;
-    this.part("hits").textContent = words && counted(this.hits.length, "hit");
-  }
-
-  visitInstruction(instruction) {
-    this.showAssembly(true);
-    if (instruction.dataset.place) this.selectPlace(Number(instruction.dataset.place), true);
-    instruction.closest("details")?.setAttribute("open", "");
-    mark(this.part("assembly"), "sat-found", [instruction]);
-    reveal(this.part("assembly"), [instruction]);
-  }
-
-  visitHit(by) {
-    const { length } = this.hits;
-    if (!length) return;
-    this.hit = ((this.hit ?? (by > 0 ? -1 : 0)) + by + length) % length;
-    this.part("hits").textContent = `${this.hit + 1} of ${length}`;
-    this.hits[this.hit]();
   }
 
   // Showing the state
@@ -423,10 +224,8 @@ class Viewer {
   }
 
   showFrame(frame) {
-    const {
-      part,
-      state: { iteration, target },
-    } = this;
+    const { part } = this;
+    const { iteration, target } = this.state;
     const last = target.frames.length - 1;
     part("iteration").value = iteration;
     part("step").textContent = `iteration ${iteration} of ${last}`;
@@ -435,7 +234,7 @@ class Viewer {
     part("headline").textContent = `${iteration === last ? "after" : `at iteration ${iteration}`}: ${frame.headline}`;
     part("assembly").innerHTML = frame.assembly;
     this.listing.show(frame.listing);
-    this.search();
+    this.search.run();
   }
 
   highlight() {
@@ -458,7 +257,9 @@ class Viewer {
     const inAssembly = [...part("assembly").querySelectorAll(`[data-place="${place}"]`)];
     mark(part("assembly"), "sat-selected", inAssembly);
     reveal(part("assembly"), inAssembly);
-    part("outputs").value = frame.outputs.includes(selected) ? frame.outputs.indexOf(selected) : "";
+    const outputs = part("outputs");
+    if (frame.outputs[outputs.value] !== selected)
+      outputs.value = frame.outputs.includes(selected) ? frame.outputs.indexOf(selected) : "";
     part("details").replaceChildren(
       ...details(frame, selected, this.note(eclass, chosenPlace, line), (each) => this.select(each)),
     );
