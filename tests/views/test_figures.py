@@ -163,12 +163,14 @@ def test_without_its_source_file_they_lead_to_its_ir(nhwc, change):
 
 
 def test_a_kernel_that_was_kept_says_that_its_e_graph_is_not_the_result():
-    text = (ROOT / "benchmarks" / "kernels" / "trap_runtime_division.ll").read_text()
-    best = sat.optimize_kernel(text, effort="fast", without=["narrow", "addresses"])
-    assert best.code == text
-    view = own_view(best)
-    assert view["cost"] == f"{best.cost:g}"
-    assert re.search(rf"(^|other code, at ){best.cost:g}\b", view["frames"][-1]["headline"])
+    text = (ROOT / "benchmarks" / "kernels" / "tg_rope.ll").read_text()
+    best = sat.optimize_kernel(text, effort="fast")
+    view, candidate = own_view(best), best.egraph.cost()
+    assert best.code == text and candidate > best.cost and view["cost"] == f"{best.cost:g}"
+    assert (
+        view["frames"][-1]["headline"]
+        == f"{candidate:g} issue slots; the result is other code, at {best.cost:g}"
+    )
 
 
 def test_no_two_targets_of_a_view_have_one_name():
