@@ -19,11 +19,9 @@ def programs_or_module(path: str, is_kernel: bool) -> list[Entry] | ModuleFile:
         return ModuleFile(source, data)
     if not has_kernels(data, source):
         return programs_in(decoded(data, source), source)
-    with suppress(SaturateError):
+    entries, kernels = list[Entry](), set[str]()
+    with suppress(SaturateError):  # it is bitcode, or no LLVM IR at all
         entries = programs_in(text := decoded(data, source), source)
-        read = {entry.name for entry in entries if not isinstance(entry, Failure)}
-        if len(read) == len(entries) or read - {
-            plain_name(x.name) for x in KernelModule(text, source).kernels
-        }:
-            return entries
-    return ModuleFile(source, data)
+        kernels = {plain_name(x.name) for x in KernelModule(text, source).kernels}
+    read = {entry.name for entry in entries if not isinstance(entry, Failure)}
+    return entries if read - kernels or (kernels and kernels <= read) else ModuleFile(source, data)

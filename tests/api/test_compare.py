@@ -168,7 +168,7 @@ def test_the_command_prints_each_format(path, comparison, capsys):
 
 def test_an_unreadable_program_does_not_cost_the_others(tmp_path, capsys):
     good = json.dumps(sat.to_json(sat.Program(x + 1, name="good")))
-    (path := tmp_path / "two.jsonl").write_text(f'{{"name": "bad"}}\n{good}\n')
+    (path := tmp_path / "two.jsonl").write_text(f'{{"name": "bad", "origin": "amdgpu_kernel"}}\n{good}\n')
     assert main(["compare", str(path), "-t", "agx", "--json", "--jobs", "1"]) == 1
     bad, fine = map(json.loads, capsys.readouterr().out.splitlines())
     assert (bad["name"], bad["cost"], fine["name"], fine["error"]) == ("bad", None, "good", None)
