@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, require_tool, require_uv
+from support import ROOT, require_tool, require_uv, scene_in
 
 HOOKS = """
 import runpy, saturate as sat, tinygrad
@@ -46,7 +46,8 @@ def test_it_runs_when_installed_elsewhere(source, tmp_path):
     shutil.copy(ROOT / "examples" / "row_col.sat", tmp_path)
     assert "row_col: proved" in run("env/bin/saturate", "optimize", "row_col.sat", "-t", "agx", "--verify")
     run("env/bin/saturate", "view", "row_col.sat", "-t", "rdna3", "-o", "page.html")
-    assert "<svg" in (tmp_path / "page.html").read_text().replace("\\u003c", "<")
+    page = (tmp_path / "page.html").read_text()
+    assert scene_in(page)["targets"][0]["cost"] == "3" and "class Viewer" in page and "image/svg" in page
     assert next(tmp_path.glob("env/lib/*/site-packages/saturate/py.typed"))
     if source == "wheel":
         run(uv, "pip", "install", "--quiet", "--python", "env/bin/python", f"{requirement}[tinygrad,triton]")
