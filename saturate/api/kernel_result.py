@@ -100,7 +100,7 @@ class KernelReport:
 
     @property
     def _blocks(self) -> list[BlockPair]:
-        return paired_blocks(self._before.blocks, self._after.blocks)
+        return paired_blocks(self._before.blocks(), self._after.blocks())
 
     def explain(self) -> KernelExplanation:
         """The changes to its skeleton and the rules that led to its instructions, with their source lines."""

@@ -27,6 +27,7 @@ from saturate.machine.costs import CostModel, Usage
 from saturate.machine.decoding import decode
 from saturate.machine.registers import Line, Listing
 from saturate.machine.schedule import depth_first
+from saturate.machine.targets.checks import words_in
 from saturate.machine.targets.target import Target
 from saturate.machine.tiling import Tiling
 from saturate.machine.unfused import Unfused
@@ -64,10 +65,6 @@ def _baseline(layout: Layout, target: Target, rulebook: Rulebook) -> Run:
     return Run.of(unfused, Stats("time_limit"))
 
 
-def _word_count(node: Expr) -> int:
-    return 2 if node.type.bits == 64 else 1
-
-
 def _piece(node: Expr, built_in: Sequence[Expr | None], target: Target, rulebook: Rulebook) -> Piece:
     words, args = dict[Expr, Expr](), []
     for position, (arg, constant) in enumerate(zip(node.args, built_in, strict=True)):
@@ -95,7 +92,7 @@ def _keys(operators: Sequence[Expr]) -> dict[Expr, Key]:
 
 
 def _constant_words(node: Expr) -> list[int]:
-    return [((node.bits or 0) >> (32 * k)) & u32.mask for k in range(_word_count(node))]
+    return [((node.bits or 0) >> (32 * k)) & u32.mask for k in range(words_in(node.type))]
 
 
 class Stitched:
@@ -181,7 +178,7 @@ class _Writer:
 
     def _keep(self, node: Expr, start: int) -> None:
         self._homes[node] = []
-        for source in range(start, start + _word_count(node)):
+        for source in range(start, start + words_in(node.type)):
             home = heapq.heappop(self._free) if self._free else self._top
             self._top = max(self._top, home + 1)
             self._homes[node].append(home)

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from saturate.errors import InputError
 from saturate.ir.text.printer import counted
 from saturate.toolchains.journal import latest
 from saturate.toolchains.request import KernelGain
-from saturate.views.diagram import printable
+from saturate.views.diagram import escaped, printable
 from saturate.views.document import document
 from saturate.views.grids import Grid
 
@@ -99,15 +98,13 @@ class GainReport:
     def _details(self) -> Iterator[str]:
         for kernel in (kernel for kernel in self._by_gain if kernel.cost != kernel.baseline_cost):
             lines = [[x.name, f"{x.slots:.10g}", x.what] for x in kernel.savings]
-            title = escape(
-                printable(f"{self._names[kernel.name]} for {kernel.processor}, from {kernel.source}")
-            )
-            verdict = escape(printable(f"{kernel.verdict}; {kernel.reason}".removesuffix("; ")))
+            title = escaped(f"{self._names[kernel.name]} for {kernel.processor}, from {kernel.source}")
+            verdict = escaped(f"{kernel.verdict}; {kernel.reason}".removesuffix("; "))
             table = Grid(["rewrite", "slots saved", "what"], lines, ["slots saved"]).as_html()
             yield f"<details><summary>{title}</summary>{table}<p>{verdict}</p></details>"
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><b>{escape(printable(self.summary))}</b></p>", self._grid().as_html()]
+        parts = [f"<p><b>{escaped(self.summary)}</b></p>", self._grid().as_html()]
         return "\n".join(["<div>", *parts, f"<p>{NOTE} {SAVINGS_NOTE}</p>", *self._details(), "</div>"])
 
     def to_html(self) -> str:

@@ -27,6 +27,10 @@ class Alternative(NamedTuple):
     change: float | None
     """What the program costs more with it than as extracted. None if the class is not extracted."""
 
+    def rank(self) -> tuple[float, float]:
+        """Less is better."""
+        return self.change or 0, self.cost
+
 
 def name_of(definition: Definition) -> str:
     return definition.mnemonic or "free"
@@ -68,22 +72,26 @@ class Alternatives:
         pricer, cheapest = _Pricer(tiling, code), dict[int, float]()
         self._by_form = defaultdict[tuple[int, Key], dict[str, Alternative]](dict)
         for node, tile in zip(tiling.problem.nodes, tiling.tiles, strict=True):
+            if not tile:
+                continue
             eclass = class_in(tiling.keys[node.eclass])
-            priced = pricer.priced(eclass, node, tile[0].definition) if tile else ()
-            if not (tile and (found := min(priced, key=_rank, default=None))):
+            priced = pricer.priced(eclass, node, tile[0].definition)
+            if not (found := min(priced, key=Alternative.rank, default=None)):
                 continue
             cheapest[eclass] = min(cheapest.get(eclass, found.cost), found.cost)
             for own, op, args in tile[-1].pattern.covered(tile[-1].row):
                 if own == eclass:
                     known = self._by_form[eclass, key_of(op, args)]
-                    known[found.instruction] = min(known.get(found.instruction, found), found, key=_rank)
+                    known[found.instruction] = min(
+                        known.get(found.instruction, found), found, key=Alternative.rank
+                    )
         self.costs = cheapest | pricer.extracted_costs()
         """Of each class with all that it needs: as extracted, or else by its cheapest instruction. A class
         has none if no instruction that could be part of the program leaves it in a register."""
 
     def of(self, eclass: int, form: Key) -> list[Alternative]:
         """The instructions that compute a class in that form, the best first."""
-        return sorted(self._by_form.get((eclass, form), {}).values(), key=_rank)
+        return sorted(self._by_form.get((eclass, form), {}).values(), key=Alternative.rank)
 
 
 class _Pricer:
@@ -150,7 +158,3 @@ class _Pricer:
                     continue
                 change = plan.cost(self._whole & ~dying | needs, node.cost) - self._whole_cost
             yield Alternative(name_of(definition), plan.cost(needs, node.cost), change)
-
-
-def _rank(alternative: Alternative) -> tuple[float, float]:
-    return alternative.change or 0, alternative.cost

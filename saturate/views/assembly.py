@@ -7,7 +7,7 @@ from saturate.formats.llvm.kernels.writing import FALLBACK
 from saturate.machine.assembly import PricedBlock
 from saturate.machine.targets.model import amount
 from saturate.passes.kernels.blocks import BlockPair, slots_of
-from saturate.views.diagram import printable
+from saturate.views.diagram import escaped
 from saturate.views.markup import PRE
 
 type PlaceOf = Callable[[str], int | None]
@@ -38,7 +38,7 @@ def _rows(pair: BlockPair, place_of: PlaceOf) -> str:
     if pair.name == FALLBACK:
         folded = f"<details><summary>{FALLBACK_TITLE}</summary>{after}</details>"
         return f'<tbody><tr><td style="{CELL}"></td><td style="{CELL}">{folded}</td></tr></tbody>'
-    name = escape(printable(pair.name))
+    name = escaped(pair.name)
     titles = (
         f'<th style="{CELL}">Block {name}: {amount(slots_of(x), "slots")}</th>'
         for x in (pair.before, pair.after)

@@ -1,15 +1,14 @@
 """A comparison as HTML: who gains most, a table with a line for each program, and the listings."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from html import escape
 from statistics import fmean
 
 from saturate.ir.text.printer import counted
 from saturate.machine.targets.model import amount
+from saturate.system.disk_cache import digest
 from saturate.views.assembly import blocks_html
 from saturate.views.chart import chart, colour_of
-from saturate.views.diagram import printable
+from saturate.views.diagram import escaped, printable
 from saturate.views.document import asset, script
 from saturate.views.markup import image, scrolling, side_by_side
 from saturate.views.rows import Compared, Row, percent
@@ -17,10 +16,6 @@ from saturate.views.tables import listing_of, notes, number, totals
 
 MAX_BARS = 24
 COLUMNS = ("before", "after", "gain")
-
-
-def _text(name: str) -> str:
-    return escape(printable(name))
 
 
 def _mean_gain(program: Compared) -> float:
@@ -33,8 +28,8 @@ def _headlines(programs: Sequence[Compared], settings: Sequence[str]) -> Iterato
     for setting in settings if programs[1:] else ():
         rows = [row for x in programs for row in x.rows if row.setting == setting and row.gain is not None]
         if best := max(rows, key=lambda row: row.gain or 0, default=None):
-            most = f"<b>{_text(best.name)}</b> gains most, {percent(best.gain)}." if best.gain else ""
-            yield f"<div><b>{_text(setting)}</b>: {overall.get(setting, '')}{most}</div>"
+            most = f"<b>{escaped(best.name)}</b> gains most, {percent(best.gain)}." if best.gain else ""
+            yield f"<div><b>{escaped(setting)}</b>: {overall.get(setting, '')}{most}</div>"
 
 
 def _chart(programs: Sequence[Compared], settings: Sequence[str]) -> str:
@@ -51,7 +46,7 @@ def _cells(rows: Sequence[Row], settings: Sequence[str]) -> str:
     for position, setting in enumerate(settings):
         row = by_setting.get(setting, rows[0])
         if row.gain is None:
-            cells.append(f'<td></td><td></td><td title="{_text(row.error or "")}">failed</td>')
+            cells.append(f'<td></td><td></td><td title="{escaped(row.error or "")}">failed</td>')
             continue
         cells += [f'<td data-value="{x}">{number(x)}</td>' for x in (row.baseline_cost, row.cost)]
         bar = f"--share:{max(row.gain, 0):.1%};--colour:{colour_of(position)}88"
@@ -61,10 +56,10 @@ def _cells(rows: Sequence[Row], settings: Sequence[str]) -> str:
 
 def _table(programs: Sequence[Compared], settings: Sequence[str], anchor: str) -> str:
     units = {row.setting: f" ({row.unit})" for x in programs for row in x.rows if row.unit}
-    groups = "".join(f'<th colspan="{len(COLUMNS)}">{_text(x + units.get(x, ""))}</th>' for x in settings)
+    groups = "".join(f'<th colspan="{len(COLUMNS)}">{escaped(x + units.get(x, ""))}</th>' for x in settings)
     headings = "".join(f"<th>{heading}</th>" for heading in ("program", *COLUMNS * len(settings)))
     lines = [
-        f'<tr id="{anchor}-row-{k}"><th><a href="#{anchor}-{k}">{_text(x.name)}</a></th>'
+        f'<tr id="{anchor}-row-{k}"><th><a href="#{anchor}-{k}">{escaped(x.name)}</a></th>'
         f"{_cells(x.rows, settings)}</tr>"
         for k, x in enumerate(programs)
     ]
@@ -95,31 +90,30 @@ def _listings(program: Compared, anchor: str, position: int, is_open: bool) -> s
     parts = [f'<p><a href="#{anchor}-row-{position}">Back to the table</a></p>'] * (not is_open)
     columns = [("program", program.source)] * bool(program.source)
     for row in program.rows:
-        parts.append(f"<div>{_text(_figures(program, row))}</div>")
+        parts.append(f"<div>{escaped(_figures(program, row))}</div>")
         if pairs := program.blocks.get(row.setting):
             parts.append(scrolling(blocks_html(pairs)))
         elif not row.error:
             columns.append((printable(row.setting), listing_of(row)))
     # A link to what is inside opens it, also without a script.
     body = f'<div id="{anchor}-{position}">{"".join(parts)}{side_by_side(columns)}</div>'
-    return f"<details{' open' * is_open}><summary>{_text(program.name)}</summary>{body}</details>"
+    return f"<details{' open' * is_open}><summary>{escaped(program.name)}</summary>{body}</details>"
 
 
 def as_html(programs: Sequence[Compared]) -> str:
     settings = list(dict.fromkeys(row.setting for x in programs for row in x.rows if row.target))
     # A notebook may hold several comparisons, whose links must stay apart.
     content = ascii([(row.name, row.setting, row.asm) for x in programs for row in x.rows])
-    anchor = f"sat-{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+    anchor = f"sat-{digest(content)[:8]}"
     ranked = sorted(programs, key=_mean_gain, reverse=True)
     parts = [
         f"<style>{asset('comparison.css')}</style>",
         *_headlines(ranked, settings),
         _chart(ranked, settings),
         _table(ranked, settings, anchor),
-        f"<p>{'<br>'.join(map(_text, notes(programs)))}</p>",
+        f"<p>{'<br>'.join(map(escaped, notes(programs)))}</p>",
         *(_listings(program, anchor, k, not ranked[1:]) for k, program in enumerate(ranked)),
     ]
-    body = (
-        "\n".join(parts).encode("ascii", "xmlcharrefreplace").decode()
-    )  # a fragment can't name its encoding
+    # A fragment can't name its encoding.
+    body = "\n".join(parts).encode("ascii", "xmlcharrefreplace").decode()
     return f'<div class="sat-comparison">{body}</div>\n{script(asset("comparison.js"))}'

@@ -68,6 +68,11 @@ def printable(name: str) -> str:
     return name if name.isprintable() else repr(name)
 
 
+def escaped(name: str) -> str:
+    """As text in HTML."""
+    return escape(printable(name))
+
+
 def _label(text: str) -> str:
     return escape(text).replace("\\", "\\\\")  # Graphviz expands \N and the like even in HTML labels
 

@@ -1,9 +1,8 @@
 """The frame of a page that needs no network, and the scripts and style sheets that go into pages."""
 
-from html import escape
 from pathlib import Path
 
-from saturate.views.diagram import printable
+from saturate.views.diagram import escaped
 
 
 def asset(name: str) -> str:
@@ -20,7 +19,7 @@ def document(title: str, style: str, body: str) -> str:
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{escape(printable(title))}</title>
+<title>{escaped(title)}</title>
 <link rel="icon" href="data:,">
 <style>
 :root {{ color-scheme: light dark }}

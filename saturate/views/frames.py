@@ -38,7 +38,7 @@ class Frame:
         self.listed = subject.listed(run) if run else Listed(None, [])
         self._code = run.code if run else Code(self._costs.target, {}, [], [])
 
-        self.covering: dict[Key, Step] = {}
+        self._covering: dict[Key, Step] = {}
         """The instruction that computes each extracted e-node: its own, else one that fuses it."""
         self.used = {self._graph.find(value.eclass) for value in self._code.outputs}
         """The classes that the code computes or reads, also inside fused instructions."""
@@ -47,8 +47,8 @@ class Frame:
             for eclass, op, args in step.use.all_covered():
                 self.used.update(map(self._graph.find, [eclass, *args]))
                 key = key_of(op, map(self._graph.find, args))
-                if eclass == step.result.eclass or key not in self.covering:
-                    self.covering[key] = step
+                if eclass == step.result.eclass or key not in self._covering:
+                    self._covering[key] = step
         self._mnemonics = {step: text.split()[0] for text, step in self.listed.lines if step}
         """Of each step's last line; a step that only renames a register has none."""
 
@@ -73,13 +73,17 @@ class Frame:
 
     def reads(self, node: Node) -> list[int]:
         """Its operands, and the constants that its own instruction takes in registers, if it has one."""
-        step = self.step_of(node)
-        sources = step.sources if step and self.class_of(step) == node.eclass else []
+        sources = step.sources if (step := self._own_step(node)) else []
         constants = (k for x in sources if self._graph.constants[k := self._graph.find(x.eclass)] is not None)
         return list(dict.fromkeys([*node.args, *constants]))
 
     def step_of(self, node: Node) -> Step | None:
-        return self.covering.get(key_of(node.op, node.args))
+        return self._covering.get(key_of(node.op, node.args))
+
+    def _own_step(self, node: Node) -> Step | None:
+        """Its instruction, unless it is fused into that of another class."""
+        step = self.step_of(node)
+        return step if step and self.class_of(step) == node.eclass else None
 
     @property
     def headline(self) -> str:
@@ -103,7 +107,7 @@ class Frame:
         """The extracted ones, then those with the best instructions; last, those that need themselves."""
 
         def rank(node: Node) -> tuple[object, ...]:
-            best = [(x.change or 0, x.cost) for x in self.alternatives(node)[:1]]
+            best = [x.rank() for x in self.alternatives(node)[:1]]
             return not self.step_of(node), eclass in node.args, not best, best
 
         return sorted(self.snapshot.nodes.get(eclass, ()), key=rank)
@@ -111,7 +115,7 @@ class Frame:
     def alternatives(self, node: Node) -> list[Alternative]:
         """The instructions for a node. If one of them is extracted, it is the first."""
         found = self._alternatives.of(node.eclass, key_of(node.op, node.args))
-        if not (step := self.step_of(node)) or self.class_of(step) != node.eclass:
+        if not (step := self._own_step(node)):
             return found
         own = Alternative(self._mnemonics.get(step, "free"), self._alternatives.costs[node.eclass], 0)
         return [own, *(x for x in found if x.instruction != name_of(step.definition))]
@@ -151,9 +155,10 @@ class Frame:
             text += " signed"
         emphasis: Emphasis = "new" if node.cause.iteration >= snapshot.iteration > 0 else "plain"
         remark = ""
-        if step := self.step_of(node):
-            is_own = self.class_of(step) == node.eclass
-            emphasis, remark = ("chosen", self._mnemonics.get(step, "free")) if is_own else ("fused", "fused")
+        if step := self._own_step(node):
+            emphasis, remark = "chosen", self._mnemonics.get(step, "free")
+        elif step := self.step_of(node):
+            emphasis, remark = "fused", "fused"
         # An input's name is in the text, and edges to it from every alternative would bury the rest.
         edges = (k for k in node.args if snapshot.constant(k) is None and (step or snapshot.leaf(k) is None))
         return CardRow(text, tuple(edges), emphasis, remark)

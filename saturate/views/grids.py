@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Container, Sequence
-from html import escape
 from typing import NamedTuple
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from saturate.views.diagram import printable
+from saturate.views.diagram import escaped, printable
 
 UNLIMITED_WIDTH = 10_000
 
@@ -38,7 +37,7 @@ class Grid(NamedTuple):
 
         def line(tag: str, cells: Sequence[str]) -> str:
             items = (
-                f'<{tag} style="text-align:{side};padding:3px 8px">{escape(printable(cell))}</{tag}>'
+                f'<{tag} style="text-align:{side};padding:3px 8px">{escaped(cell)}</{tag}>'
                 for side, cell in zip(sides, cells, strict=True)
             )
             return f"<tr>{''.join(items)}</tr>"

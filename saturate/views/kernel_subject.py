@@ -89,7 +89,7 @@ class KernelSubject(ViewSubject):
             compiled = self._compiled(run)
         except UnsupportedError:
             return Listed(None, lines)
-        pairs = paired_blocks(self.baseline.blocks, compiled.blocks)
+        pairs = paired_blocks(self.baseline.blocks(), compiled.blocks())
         return Listed(compiled.price.slots, lines, blocks_html(pairs, self._line_of))
 
     def _compiled(self, run: Run) -> Priced:

@@ -15,7 +15,7 @@ from saturate.machine.targets.model import Machine
 from saturate.passes.kernels.blocks import BlockPair
 from saturate.prove.verdict import Verdict
 from saturate.views.assembly import blocks_html
-from saturate.views.diagram import Card, CardRow, Diagram, printable
+from saturate.views.diagram import Card, CardRow, Diagram, escaped, printable
 from saturate.views.egraph import MAX_CLASSES
 from saturate.views.labels import WIDTH, free_prefix, operation, type_and_range
 from saturate.views.markup import code, image, scrolling, side_by_side
@@ -70,12 +70,12 @@ def result_html(program: Program, machine: Machine, record: Mapping[str, Any], s
         f"on {target}: cost {record['cost']:.10g}",
         "\n".join(record["instructions"]) or "(no instructions)",
     )
-    heading = f"<div><b>{escape(printable(program.name))} on {escape(target)}</b>: {notes}</div>"
+    heading = f"<div><b>{escaped(program.name)} on {escape(target)}</b>: {notes}</div>"
     return heading + side_by_side([before, after])
 
 
 def kernel_html(summary: str, pairs: Sequence[BlockPair]) -> str:
-    note = f"<div>{escape(printable(summary))}<br>Slots are counted, not timed on a GPU.</div>"
+    note = f"<div>{escaped(summary)}<br>Slots are counted, not timed on a GPU.</div>"
     return note + scrolling(blocks_html(pairs))
 
 
@@ -87,7 +87,7 @@ def verdict_html(verdict: Verdict) -> str:
         "tested": f"on {verdict.inputs_tested:,} inputs, but not proved ({verdict.method})",
         "refuted": str(verdict.counterexample or verdict.method),
     }[status]
-    name, meaning = (escape(printable(text)) for text in (verdict.name, meaning))
-    caveats = "".join(f"<li>{escape(printable(caveat))}</li>" for caveat in verdict.caveats)
+    name, meaning = (escaped(text) for text in (verdict.name, meaning))
+    caveats = "".join(f"<li>{escaped(caveat)}</li>" for caveat in verdict.caveats)
     listed = caveats and f"<ul>{caveats}</ul>"
     return f'<div><b>{name}</b> <b style="{style}">{status}</b> {meaning}{listed}</div>'

@@ -1,9 +1,12 @@
 """The rows of a comparison."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from __future__ import annotations
 
-from saturate.passes.kernels.blocks import BlockPair
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from saturate.passes.kernels.blocks import BlockPair
 
 
 class Row(NamedTuple):

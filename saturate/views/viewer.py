@@ -2,15 +2,15 @@
 
 import base64
 import gzip
-import hashlib
 import json
 from typing import Any
 
+from saturate.system.disk_cache import digest
 from saturate.views.document import asset, document, script
 
 PARTS = ("dom", "layout", "camera", "picture", "panes", "details", "search", "controls", "template", "viewer")
 SCRIPT = "\n".join([f"const STYLE = {json.dumps(asset('viewer.css'))};", *(asset(f"{x}.js") for x in PARTS)])
-HOST = f"sat-view-{hashlib.sha256(SCRIPT.encode()).hexdigest()[:8]}"
+HOST = f"sat-view-{digest(SCRIPT)[:8]}"
 """A notebook may hold views from several versions of saturate. Each script takes only its own."""
 
 

@@ -28,7 +28,8 @@ class Priced(NamedTuple):
     price: Price
     extremes: tuple[float, float]
     """Its slots if loops of unknown length make one trip, as those over a grid mostly do, and if many."""
-    blocks: list[PricedBlock]
+    blocks: Callable[[], list[PricedBlock]]
+    """Worked out on demand, since only views need them."""
     doubt: float = 1
     """Its slots count so many times, if they rest on guesses that the input's don't."""
 
@@ -96,7 +97,10 @@ class Pricing:
                 weights.at(x).get if weights else lambda _: (1, 1) for x in (USUAL_TRIPS, 1, LONG_TRIPS)
             )
             extremes = assembly.price(once).slots, assembly.price(long).slots
-            blocks = assembly.blocks(usual, _origins(kernel) if kernel else {})
+
+            def blocks() -> list[PricedBlock]:
+                return assembly.blocks(usual, _origins(kernel) if kernel else {})
+
             return Priced(assembly, assembly.price(usual), extremes, blocks)
 
         return compiled

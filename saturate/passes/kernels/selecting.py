@@ -22,6 +22,7 @@ from saturate.ir.signless import build, signless
 from saturate.ir.types import bool_
 from saturate.machine import convention
 from saturate.machine.costs import CostModel
+from saturate.machine.targets.checks import words_in
 from saturate.machine.targets.target import Target
 from saturate.passes.driver import Search
 from saturate.passes.kernels.buffers import offset_position
@@ -98,7 +99,7 @@ class KernelSelecting(Selecting):
     def held(self, search: Search) -> dict[Expr, list[int]]:
         """For the operands and results of the skeleton, the classes of their words."""
         graph, words = search.graph, iter(search.roots)
-        held = {x: list(islice(words, max(x.type.bits // 32, 1))) for x in self._values}
+        held = {x: list(islice(words, words_in(x.type))) for x in self._values}
         held |= {x: held.get(x.args[0], []) for x in self._free}
         for word, leaf in self._leaves.items():
             held.setdefault(leaf, []).extend(k for k in [graph.class_of(word)] if k is not None)

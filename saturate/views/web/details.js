@@ -11,6 +11,11 @@ function rounded(value) {
   return String(Number(value.toFixed(2)));
 }
 
+function signed(change) {
+  if (change === null) return "";
+  return change ? `${change > 0 ? "+" : "−"}${rounded(Math.abs(change))}` : "same";
+}
+
 // `go` selects a class.
 function links(frame, label, classes, go) {
   const each = classes
@@ -55,13 +60,7 @@ function formRows(frame, eclass, row, go) {
   form.colSpan = Object.keys(COLUMNS).length;
   const priced = (row.instructions ?? []).map(([instruction, cost, change], k) => {
     const isTaken = row.emphasis === "chosen" && k === 0;
-    const outcome = isTaken
-      ? "extracted"
-      : change === null
-        ? ""
-        : change
-          ? `${change > 0 ? "+" : "−"}${rounded(Math.abs(change))}`
-          : "same";
+    const outcome = isTaken ? "extracted" : signed(change);
     return element(
       "tr",
       "sat-instruction",

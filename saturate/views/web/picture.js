@@ -175,7 +175,7 @@ class Picture {
     }
     const [more, isFull] = [all.length - rows.length, outlook.full.some((each) => frame.find(each) === eclass)];
     if (rows.length && (more || isFull)) {
-      const text = more ? `${more} more ${more > 1 ? "forms" : "form"}` : "fewer forms";
+      const text = more ? counted(more, "more form") : "fewer forms";
       card.append(button("sat-more", text, () => this.actions.toggleForms(eclass)));
     }
     card.querySelectorAll("button").forEach((each) => (each.tabIndex = -1)); // the canvas has keys for them
